@@ -1,0 +1,1 @@
+"""What is normal: counts, the Bayesian network, likelihoods and p-value ranges."""

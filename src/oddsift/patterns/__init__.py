@@ -1,0 +1,1 @@
+"""Which group: scan statistics, the searches, significance and descriptions."""

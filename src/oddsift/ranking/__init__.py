@@ -1,0 +1,1 @@
+"""Which record first: the detectors, their reasons and the on-line queue."""

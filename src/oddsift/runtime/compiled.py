@@ -1,0 +1,57 @@
+"""The one way in which kernels are compiled, and the array types that they take."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+from numpy.typing import NDArray
+
+from oddsift.runtime import progress
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call and keep the result on disk.
+
+    Kernels release the GIL and run on `workers`. Numba's own `parallel=True` is avoided: it kills
+    forked children and aborts under concurrent callers.
+    """
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # neither the install folder nor the user's cache can be written
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def subkernel(function: Function) -> Function:
+    """A helper that only kernels call. It has no Python entry point, so it compiles sooner."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+class _CompilationTask(event.Listener):  # type: ignore[misc]
+    """Shows compilation as a task. Numba compiles under one lock, so the events nest."""
+
+    def __init__(self) -> None:
+        self.depth = 0
+        self.task = ExitStack()
+
+    def on_start(self, _: object) -> None:
+        if self.depth == 0:
+            self.task.enter_context(progress.task("Compiling (first run only)"))
+        self.depth += 1
+
+    def on_end(self, _: object) -> None:
+        self.depth -= 1
+        if self.depth == 0:
+            self.task.close()
+
+
+event.register("numba:compile", _CompilationTask())
