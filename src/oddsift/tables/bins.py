@@ -1,0 +1,24 @@
+"""The one rule by which numbers are cut into bins."""
+
+import numpy as np
+
+from oddsift.runtime.compiled import Floats
+
+
+def bin_edges(values: Floats, most: int = 10) -> Floats:
+    """Edges of about `most` equal-count bins; NaN is passed over.
+
+    A number's bin is `searchsorted(edges, number, side="right")`. Every edge is one of the values,
+    so no bin is empty. A value that alone would fill a bin has a bin to itself, which can take the
+    count of bins past `most`, but never past twice that.
+    """
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if len(distinct) <= most:
+        return distinct[1:].astype(np.float64)
+    heavy = np.flatnonzero(counts * most >= counts.sum())
+    counts[heavy] = 0
+    light_before = np.cumsum(counts) - counts / 2
+    light_bins = max(most - len(heavy), 1)
+    shares = np.arange(1, light_bins) * (counts.sum() / light_bins)
+    starts = np.unique(np.concatenate([np.searchsorted(light_before, shares), heavy, heavy + 1]))
+    return distinct[starts[(starts > 0) & (starts < len(distinct))]].astype(np.float64)
