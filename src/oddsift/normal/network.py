@@ -1,0 +1,73 @@
+"""The Bayesian network: each column's parents, and the history's counts under them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from oddsift.normal.counts import Counts
+from oddsift.normal.structure import Family
+from oddsift.runtime import workers
+from oddsift.runtime.compiled import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Node:
+    """One column. `counts` is over its parents, in their order, and then the column itself."""
+
+    column: int
+    parents: tuple[int, ...]
+    strength: float  # how many records' weight the marginal has in each conditional
+    counts: Counts
+
+    @cached_property
+    def parent_counts(self) -> Counts:
+        return self.counts.summed_to(range(len(self.parents)))
+
+    def value_counts(self, arity: int) -> Floats:
+        """The count of each code below `arity`, and a last 0 that stands for any other."""
+        counts = np.bincount(self.counts.combinations[-1], self.counts.counts, arity + 1)
+        return counts.astype(np.float64)
+
+    def counts_at(self, codes: Ints) -> tuple[Floats, Floats]:
+        """For each row: how often its value came with its parents' values, and how often they."""
+        together = self.counts.at(codes, [*self.parents, self.column])
+        return together, self.parent_counts.at(codes, self.parents)
+
+
+@dataclass(frozen=True)
+class Network:
+    nodes: tuple[Node, ...]
+
+    @classmethod
+    def counted(cls, families: list[Family], codes: Ints) -> Self:
+        def node(column: int) -> Node:
+            parents, strength = families[column]
+            return Node(column, parents, strength, Counts.of(codes, [*parents, column]))
+
+        return cls(tuple(workers.each(node, range(len(families)))))
+
+    @property
+    def families(self) -> list[Family]:
+        return [Family(node.parents, node.strength) for node in self.nodes]
+
+    def __add__(self, other: Self) -> Self:
+        """The counts of two histories under one structure."""
+        pairs = zip(self.nodes, other.nodes, strict=True)
+        return type(self)(tuple(replace(a, counts=a.counts + b.counts) for a, b in pairs))
+
+    def to_state(self) -> dict[str, Any]:
+        nodes = [
+            {"parents": list(n.parents), "strength": n.strength, "counts": n.counts.to_state()}
+            for n in self.nodes
+        ]
+        return {"nodes": nodes}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        nodes = (
+            Node(column, tuple(n["parents"]), n["strength"], Counts.from_state(n["counts"]))
+            for column, n in enumerate(state["nodes"])
+        )
+        return cls(tuple(nodes))
