@@ -19,9 +19,9 @@ STRENGTHS = np.array([0.25, 1.0, 4.0, 16.0, 64.0])
 MAX_PARENTS = 4
 _SAMPLE_CELLS = 1_000_000
 _SAMPLE_ROWS = (4_000, 25_000)
-_TURNING_ROUNDS = 3
-_CANDIDATES = 10
-_SCREENED_CELLS = 30_000_000
+_ROUNDS = 3
+_CANDIDATES = 5
+_SCREENED_CELLS = 10_000_000
 _LEAST_SCREENED_ROWS = 2_000
 
 
@@ -116,42 +116,43 @@ def family_gains(
     return gains
 
 
-def _candidates(codes: Ints, arities: Ints, context: Flags) -> list[Ints]:
-    """For each column, the few that tell most about it alone, and every context column."""
-    varied = np.flatnonzero((codes != codes[:, :1]).any(axis=1))
-    rows = max(_SCREENED_CELLS // max(len(varied), 1) ** 2, _LEAST_SCREENED_ROWS)
-    sample = np.ascontiguousarray(codes[:, :rows])
-
-    def best_for(child: int) -> Ints:
-        others = varied[varied != child]
-        if context[child] or len(others) == len(varied):
-            return others[:0]
-        if len(others) <= _CANDIDATES:
-            return others
-        gains = family_gains(sample, arities, child, (), others).max(axis=1)
-        best = others[np.argsort(-gains, kind="stable")[:_CANDIDATES]]
-        return np.union1d(best, others[context[others]])
-
-    return workers.each(best_for, range(len(codes)))
-
-
 class _Climb:
     """Adds the best edges first, then turns round each edge that serves better the other way."""
 
     def __init__(self, codes: Ints, arities: Ints, context: Flags) -> None:
         self.codes, self.arities = codes, arities
-        self.candidates = _candidates(codes, arities, context)
+        self.context = context
+        self.varied = np.flatnonzero((codes != codes[:, :1]).any(axis=1))
+        self.candidates: list[set[int]] = [set() for _ in codes]
         self.penalty = 0.5 * np.log(codes.shape[1]) + np.log(len(codes))
         self.chosen = [_ORPHAN] * len(codes)
-        self.known: dict[tuple[int, frozenset[int]], list[_Scored]] = {}
-        workers.each(self._offers, range(len(codes)))
+        self.known: dict[tuple[int, int, frozenset[int]], list[_Scored]] = {}
+        self.screened: set[tuple[int, frozenset[int]]] = set()
+
+    def screen(self) -> None:
+        """Give each column as candidates the few that add most to its present parents."""
+        rows = max(_SCREENED_CELLS // max(len(self.varied), 1) ** 2, _LEAST_SCREENED_ROWS)
+        sample = np.ascontiguousarray(self.codes[:, :rows])
+
+        def screen_for(child: int) -> None:
+            parents = self.chosen[child].family.parents
+            if (child, frozenset(parents)) in self.screened:
+                return
+            self.screened.add((child, frozenset(parents)))
+            others = np.setdiff1d(self.varied, [child, *parents])
+            gains = family_gains(sample, self.arities, child, parents, others).max(axis=1)
+            best = others[np.argsort(-gains, kind="stable")[:_CANDIDATES]]
+            self.candidates[child].update(best.tolist(), others[self.context[others]].tolist())
+            self._offers(child)
+
+        workers.each(screen_for, self.varied[~self.context[self.varied]].tolist())
 
     def _offers(self, child: int) -> list[_Scored]:
         """The child's present family with each parent that would improve it, best first."""
         gain, (parents, _) = self.chosen[child]
-        key = (child, frozenset(parents))
+        key = (child, len(self.candidates[child]), frozenset(parents))
         if key not in self.known:
-            free = [c for c in self.candidates[child].tolist() if c not in parents]
+            free = sorted(self.candidates[child].difference(parents))
             self.known[key] = []
             if free and len(parents) < MAX_PARENTS:
                 gains = family_gains(self.codes, self.arities, child, parents, np.array(free))
@@ -188,16 +189,14 @@ class _Climb:
                     self.chosen[child], loss = offer, -np.inf
                 heapq.heappush(waiting, (loss, child))
 
-    def turn(self, parent: int, child: int) -> bool:
+    def turn(self, parent: int, child: int) -> None:
         """Choose both columns' parents again, with `parent` free to take `child` as one."""
         before = self.chosen[parent], self.chosen[child]
         self.chosen[parent] = self.chosen[child] = _ORPHAN
         self.grow([parent])
         self.grow([child])
-        if self.chosen[parent].gain + self.chosen[child].gain > before[0].gain + before[1].gain + 1:
-            return True
-        self.chosen[parent], self.chosen[child] = before
-        return False
+        if self.chosen[parent].gain + self.chosen[child].gain < before[0].gain + before[1].gain + 1:
+            self.chosen[parent], self.chosen[child] = before
 
 
 def learn_structure(codes: Ints, arities: Ints, context: Flags) -> list[Family]:
@@ -205,10 +204,10 @@ def learn_structure(codes: Ints, arities: Ints, context: Flags) -> list[Family]:
     rows = int(np.clip(_SAMPLE_CELLS // len(codes), *_SAMPLE_ROWS))
     climb = _Climb(np.ascontiguousarray(codes[:, :rows]), arities, context)
     columns = range(len(codes))
-    climb.grow(columns)
-    for _ in range(_TURNING_ROUNDS):
-        edges = [(p, child) for child in columns for p in climb.chosen[child].family.parents]
-        if not sum(climb.turn(parent, child) for parent, child in edges):
-            break
+    for _ in range(_ROUNDS):
+        climb.screen()
         climb.grow(columns)
+        edges = [(p, child) for child in columns for p in climb.chosen[child].family.parents]
+        for parent, child in edges:
+            climb.turn(parent, child)
     return [scored.family for scored in climb.chosen]
