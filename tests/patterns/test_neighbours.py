@@ -3,7 +3,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from oddsift.patterns.neighbours import equal_keys, near_copies
+from oddsift.patterns.neighbours import near_copies
 
 
 def listed(found):
@@ -38,8 +38,3 @@ def test_a_column_of_unique_values_is_the_only_free_one():
     codes = np.zeros((70, 50_000), np.int32)
     codes[66] = np.arange(50_000)
     assert listed(near_copies(codes)) == [(66, list(range(50_000)))]
-
-
-def test_keys_are_numbered_by_first_appearance():
-    classes = equal_keys(np.array([7, -1, 7, 0, -1, 7]))
-    assert [part.tolist() for part in classes] == [[0, 1, 0, 2, 1, 0], [0, 1, 3], [3, 2, 1]]
