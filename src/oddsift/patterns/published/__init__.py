@@ -1,0 +1,1 @@
+"""The Fast Generalized Subset Scan as published, and the baselines that its paper compares."""
