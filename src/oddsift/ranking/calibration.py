@@ -1,0 +1,47 @@
+"""From scores to p-values, and from a whole batch's p-values to q-values."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from oddsift.runtime.compiled import Floats, Ints
+
+
+class Calibration:
+    """The scores of normal records that played no part in their own scoring."""
+
+    def __init__(self, reference_scores: Floats) -> None:
+        self.reference = np.sort(np.asarray(reference_scores, np.float64))
+
+    def at_least(self, scores: Floats) -> Ints:
+        """How many reference scores are as high as each score. Ties count, to stay valid."""
+        return len(self.reference) - self.reference.searchsorted(scores)
+
+    def pvalues(self, scores: Floats) -> Floats:
+        return (self.at_least(scores) + 1) / (len(self.reference) + 1)
+
+    def to_state(self) -> dict[str, Any]:
+        return {"reference": self.reference}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(state["reference"])
+
+
+class Tally:
+    """Counts a batch's p-values. They take few distinct values, so its memory is fixed."""
+
+    def __init__(self, calibration: Calibration) -> None:
+        self.calibration = calibration
+        self.counts = np.zeros(len(calibration.reference) + 1, np.int64)
+
+    def add(self, scores: Floats) -> None:
+        self.counts += np.bincount(self.calibration.at_least(scores), minlength=len(self.counts))
+
+    def qvalues(self, scores: Floats) -> Floats:
+        """Benjamini and Hochberg's q-values, over every score added, for some of those scores."""
+        pvalues = np.arange(1, len(self.counts) + 1) / len(self.counts)
+        chosen = np.cumsum(self.counts)
+        false_shares = pvalues * chosen[-1] / np.maximum(chosen, 1)
+        qvalues: Floats = np.minimum.accumulate(false_shares[::-1])[::-1]
+        return qvalues[self.calibration.at_least(scores)]
