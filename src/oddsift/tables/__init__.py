@@ -1,19 +1,17 @@
 """Files and frames in, integer codes out. The only place that knows formats and column types."""
 
 from oddsift.tables.bins import bin_edges
-from oddsift.tables.core import (
-    Column,
-    Options,
-    Records,
-    Role,
-    Schema,
-    Table,
-    chunks,
-    learn_schema,
-    read,
-)
+from oddsift.tables.columns import Column, Role
+from oddsift.tables.learning import learn_schema, parse_times
+from oddsift.tables.options import Options
+from oddsift.tables.reading import Table, chunks, input_files, read, sample
+from oddsift.tables.records import Records
+from oddsift.tables.schema import Schema
+from oddsift.tables.streams import live
+from oddsift.tables.times import NO_TIME
 
 __all__ = [
+    "NO_TIME",
     "Column",
     "Options",
     "Records",
@@ -22,6 +20,10 @@ __all__ = [
     "Table",
     "bin_edges",
     "chunks",
+    "input_files",
     "learn_schema",
+    "live",
+    "parse_times",
     "read",
+    "sample",
 ]

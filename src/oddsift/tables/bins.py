@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from oddsift.runtime.compiled import Floats
+from oddsift.runtime.compiled import Floats, Ints
+
+BINS = 10
 
 
-def bin_edges(values: Floats, most: int = 10) -> Floats:
+def bin_edges(values: Floats, most: int = BINS) -> Floats:
     """Edges of about `most` equal-count bins; NaN is passed over.
 
     A number's bin is `searchsorted(edges, number, side="right")`. Every edge is one of the values,
@@ -13,12 +15,32 @@ def bin_edges(values: Floats, most: int = 10) -> Floats:
     count of bins past `most`, but never past twice that.
     """
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    return counted_edges(distinct, counts, most)
+
+
+def counted_edges(distinct: Floats, counts: Ints, most: int = BINS) -> Floats:
+    """`bin_edges`, given the sorted distinct values and how often each occurs."""
     if len(distinct) <= most:
         return distinct[1:].astype(np.float64)
     heavy = np.flatnonzero(counts * most >= counts.sum())
+    counts = counts.copy()
     counts[heavy] = 0
     light_before = np.cumsum(counts) - counts / 2
     light_bins = max(most - len(heavy), 1)
     shares = np.arange(1, light_bins) * (counts.sum() / light_bins)
     starts = np.unique(np.concatenate([np.searchsorted(light_before, shares), heavy, heavy + 1]))
     return distinct[starts[(starts > 0) & (starts < len(distinct))]].astype(np.float64)
+
+
+def bin_codes(numbers: Floats, edges: Floats, out: Ints) -> None:
+    """Write `1 + searchsorted(edges, numbers, side="right")` to `out`, and 0 for NaN.
+
+    With so few edges, one comparison for each is several times as fast as a binary search.
+    """
+    step = 2**16
+    for start in range(0, len(numbers), step):
+        part = numbers[start : start + step]
+        codes = (part == part).view(np.uint8)
+        for edge in edges:
+            codes += (part >= edge).view(np.uint8)
+        out[start : start + step] = codes

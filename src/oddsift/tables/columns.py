@@ -1,0 +1,71 @@
+"""One column as it was at fit: its role, and what its codes stand for."""
+
+from dataclasses import dataclass, field, fields
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from oddsift.runtime.compiled import Floats
+from oddsift.tables.names import fold
+
+
+class Role(StrEnum):
+    CATEGORY = "category"
+    NUMBER = "number"
+    TIME = "time"
+    ID = "ID"
+    TEXT = "free text"
+    CONSTANT = "constant"
+    EMPTY = "empty"
+    IGNORED = "ignored"
+
+
+NO_LABELS = pl.Series(dtype=pl.String)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Code 0 is missing. Other codes below `arity` stand for `values`, or for a number's bins."""
+
+    name: str
+    role: Role
+    why: str = ""
+    context: bool = False
+    derived: bool = False  # made from the time column
+    values: pl.Series = field(default_factory=lambda: NO_LABELS)
+    edges: Floats = field(default_factory=lambda: np.empty(0))
+    low: float = 0.0
+    high: float = 0.0
+    exact: bool = False  # outer spaces and case tell values apart
+    numeral: bool = False  # a label written as a number: 7.0 is 7, and NA is missing
+    gappy: bool = False  # the history had missing values
+    decimal: str | None = None  # the decimal mark, if the history's spelling needed one
+    whole: bool = False  # the history had whole numbers only
+    strays: tuple[str, ...] = ()  # the history's words among numbers, which count as missing
+
+    @property
+    def arity(self) -> int:
+        return len(self.edges) + 2 if self.role is Role.NUMBER else len(self.values) + 1
+
+    @cached_property
+    def known(self) -> pl.Enum:
+        return pl.Enum(self.values)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return self.values.to_list()
+
+    @cached_property
+    def code_of_folded(self) -> dict[str, int]:
+        return {fold(value): code for code, value in enumerate(self.labels, 1)}
+
+    def to_state(self) -> dict[str, Any]:
+        state = {item.name: getattr(self, item.name) for item in fields(self)}
+        return state | {"role": self.role.value, "strays": list(self.strays)}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Column":
+        return cls(**state | {"role": Role(state["role"]), "strays": tuple(state["strays"])})

@@ -1,0 +1,169 @@
+"""One pass over a table, chunk by chunk, under a schema."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from oddsift.runtime.compiled import Flags, Floats, Ints
+from oddsift.runtime.messages import InputError, notice
+from oddsift.tables import labels, numbers, times
+from oddsift.tables.bins import bin_codes
+from oddsift.tables.columns import NO_LABELS, Column, Role
+from oddsift.tables.formats.frames import as_text
+from oddsift.tables.names import listed, match, quoted
+from oddsift.tables.options import CALENDAR
+from oddsift.tables.records import Records
+
+if TYPE_CHECKING:
+    from oddsift.tables.schema import Schema
+
+
+def stray_message(
+    cells: pl.Series, strays: Flags, kind: str, start: int = 0, lines: Sequence[int] | None = None
+) -> str:
+    row, more = int(strays.argmax()), int(strays.sum()) - 1
+    place = f"row {start + row}" if lines is None else f"line {lines[row]}"
+    return (
+        f"column {quoted(cells.name)}, {place}: {quoted(cells[row])} is not a {kind} and is read "
+        f"as missing{f', like at least {more:,} more' if more else ''}"
+    )
+
+
+class Encoder:
+    """Carries from chunk to chunk the row count, the spellings proven, and what has been said."""
+
+    def __init__(self, schema: "Schema", modelled_only: bool) -> None:
+        self.schema = schema
+        self.columns = schema.columns[: schema.modelled] if modelled_only else schema.columns
+        self.rows = 0
+        self.lines: Sequence[int] | None = None
+        self.with_strays: set[str] = set()
+        self.mark: str | None = None
+        self.day_first: bool | None = None
+        self.guessed_day_first: bool | None = None
+
+    def encode(self, frame: pl.DataFrame, lines: Sequence[int] | None = None) -> Records:
+        self.lines = lines
+        cells = self._matched(frame)
+        schema, columns = self.schema, self.columns
+        moments = self._times(cells.get(schema.time or ""))
+        clock = np.full(len(frame), times.NO_TIME) if moments is None else moments
+        for column, part in zip((c for c in columns if c.derived), CALENDAR, strict=False):
+            cells[column.name] = times.calendar(clock, part)
+        codes = np.zeros((len(columns), len(frame)), np.int32)
+        values = np.empty((len(schema.numeric), len(frame)))
+        self._read_numbers(cells, values)
+        for row, index in zip(values, schema.numeric, strict=True):
+            bin_codes(row, columns[index].edges, codes[index])
+        unseen = self._code_labels(cells, codes)
+        ids = cells.get(schema.id or "")
+        self.rows += len(frame)
+        return Records(schema, codes, values, moments, ids, unseen)
+
+    def _matched(self, frame: pl.DataFrame) -> dict[str, pl.Series]:
+        """The frame's columns, under the names that they had at fit."""
+        schema, present = self.schema, dict(zip(frame.columns, frame.get_columns(), strict=True))
+        found = match(schema.names, frame.columns)
+        if absent := [name for name in schema.required if name not in found]:
+            raise InputError(
+                f"the table lacks the column{'s' * (len(absent) > 1)} {listed(absent)}, which the "
+                f"model was fitted on; it has {listed(frame.columns)}"
+            )
+        used = set(found.values())
+        if added := [n for n, c in present.items() if n not in used and c.null_count() < len(c)]:
+            schema.tell_once(
+                "added", f"passed over columns that the history lacks: {listed(added)}"
+            )
+        if schema.time is not None and schema.time not in found:
+            message = (
+                f"the table lacks the time column {quoted(schema.time)}; its times are unknown"
+            )
+            schema.tell_once("no time", message)
+        return {name: present[spelling] for name, spelling in found.items()}
+
+    def _code_labels(self, cells: dict[str, pl.Series], codes: Ints) -> tuple[pl.Series, ...]:
+        jobs = {
+            index: (column, cells[column.name], codes[index])
+            for index, column in enumerate(self.columns)
+            if column.role is not Role.NUMBER and column.name in cells
+        }
+        respelled: dict[str, tuple[str, str]] = {}
+        unseen = dict(zip(jobs, labels.code_columns(list(jobs.values()), respelled), strict=True))
+        for name, (spelling, label) in respelled.items():
+            message = labels.merging(name, [(label, spelling)])
+            if not any(told.startswith(message.partition("(")[0]) for told in self.schema.notices):
+                self.schema.tell_once(f"respelled {name}", message)
+        for index, found in unseen.items():
+            column = self.columns[index]
+            if column.role is Role.EMPTY and len(found):
+                message = (
+                    f"column {quoted(column.name)} was empty in the history and has values here"
+                )
+                self.schema.tell_once(f"filled {column.name}", message)
+        return tuple(unseen.get(index, NO_LABELS) for index in range(len(self.columns)))
+
+    def _read_numbers(self, cells: dict[str, pl.Series], out: Floats) -> None:
+        columns = [self.columns[index] for index in self.schema.numeric]
+        texts = {c.name: cells[c.name] for c in columns if cells[c.name].dtype == pl.String}
+        parsed = pl.DataFrame(texts).cast(pl.Float64, strict=False)
+        plain, written = [], {}
+        for place, column in enumerate(columns):
+            source = cells[column.name]
+            found = numbers.plain_numbers(parsed[column.name] if column.name in texts else source)
+            if found is None or (
+                column.name in texts and parsed[column.name].null_count() > source.null_count()
+            ):
+                written[place] = numbers.Written.of(source)
+            else:
+                np.clip(found, -numbers.LARGEST, numbers.LARGEST, out=out[place])
+                plain += [] if numbers.is_typed(source) else [place]
+        self.mark = numbers.shared_mark(list(written.values())) or self.mark
+        for place in plain:
+            column, source = columns[place], as_text(cells[columns[place].name])
+            commas = "," in (self.mark, column.decimal, self.schema.options.decimal)
+            if commas or (column.whole and np.any(out[place] > np.floor(out[place]))):
+                if numbers.points_may_group(source):
+                    written[place] = numbers.Written.of(source)
+                    continue
+            if self.mark is None and written and np.any(out[place] > np.floor(out[place])):
+                self.mark = None if numbers.points_may_group(source) else "."
+        for place, column_text in written.items():
+            found = self._resolved(columns[place], column_text)
+            np.clip(found, -numbers.LARGEST, numbers.LARGEST, out=out[place])
+
+    def _resolved(self, column: Column, written: numbers.Written) -> Floats:
+        """This table's own evidence comes first, then the user's word, then the history's way."""
+        mark = written.proven or self.mark or self.schema.options.decimal or column.decimal
+        if mark is None and written.either.any():
+            mark = written.likely_mark(column.name, column.whole)
+            message = numbers.assumption(column.name, written.example(), mark)
+            self.schema.tell_once(f"mark {column.name}", message)
+        if written.strays.any():
+            told = written.text.str.strip_chars().is_in(column.strays).fill_null(False).to_numpy()
+            self._tell_of_strays(written.text, written.strays & ~told, "number")
+        return written.numbers(mark)
+
+    def _times(self, cells: pl.Series | None) -> Ints | None:
+        if cells is None:
+            return None
+        orders = (self.day_first, self.schema.options.day_first, self.schema.day_first)
+        order = next((order for order in orders if order is not None), None)
+        moments = times.read_times(cells, order, self.schema.steps)
+        if moments.guessed:
+            self.guessed_day_first = moments.day_first
+        elif moments.day_first is not None:
+            self.day_first = moments.day_first
+            if self.guessed_day_first not in (None, self.day_first):
+                raise InputError(
+                    f"column {quoted(cells.name)}: dates from row {self.rows} on have day and month "
+                    "in another order than was assumed for those before; set `day_first` when fitting"
+                )
+        self._tell_of_strays(cells, moments.strays, "time")
+        return moments.times
+
+    def _tell_of_strays(self, cells: pl.Series, strays: Flags, kind: str) -> None:
+        if cells.name not in self.with_strays and strays.any():
+            self.with_strays.add(cells.name)
+            notice(stray_message(cells, strays, kind, self.rows, self.lines))

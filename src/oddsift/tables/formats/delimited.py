@@ -1,0 +1,205 @@
+"""CSV and its kin, read as text. Polars reads the regular blocks; `csv` judges the others."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+import polars as pl
+
+from oddsift.runtime.messages import InputError, notice
+from oddsift.tables import limits
+from oddsift.tables.formats import header
+from oddsift.tables.names import distinct_names
+
+SEPARATORS = ",;\t|"
+_HEAD_BYTES = 2**18
+
+csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_BYTES))
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    names: list[str]
+    spaced_quotes: bool  # `a, "b"`, in which Polars would keep the quotes
+
+    def frame(self, rows: Sequence[Sequence[str]]) -> pl.DataFrame:
+        columns = zip(*rows, strict=True) if rows else [()] * len(self.names)
+        cells = {n: [cell or None for cell in c] for n, c in zip(self.names, columns, strict=True)}
+        return pl.DataFrame(cells, schema=dict.fromkeys(self.names, pl.String))
+
+    def fields(self, line: str) -> list[str]:
+        """The cells of one line, with spaces allowed around quotes. Raises `csv.Error`."""
+        row = next(csv.reader([line + "\n"], delimiter=self.separator, skipinitialspace=True))
+        if row and row[-1].endswith("\n"):
+            raise csv.Error("a quote is not closed")
+        return row
+
+    def check_width(self, row: Sequence[str]) -> None:
+        if len(row) != len(self.names):
+            raise csv.Error(f"{len(row)} cells, but the header has {len(self.names)}")
+
+
+def read_delimited(blocks: Iterator[bytes], source: str) -> Iterator[pl.DataFrame]:
+    first = next(blocks)
+    layout, line = find_layout(first, source)
+    rest, blank = b"", 0
+    for block in chain([first.split(b"\n", line)[line]], blocks):
+        block = rest + block
+        if block and not block.endswith(b"\n"):
+            raise _fault(source, line + 1, limits.LONG_LINE)
+        end = _end_of_records(block)
+        frame = _regular(block[:end], layout)
+        if frame is None:
+            frame, end = _irregular(block, layout, source, line)
+        kept = without_blank_rows(frame)
+        blank += len(frame) - len(kept)
+        line += _count(block, b"\n") - block.count(b"\n", end)
+        rest = block[end:]
+        yield kept
+    if rest:
+        raise _fault(source, line + 1, "a quote is not closed")
+    tell_of_blank_rows(blank, source)
+
+
+def find_layout(block: bytes, source: str) -> tuple[Layout, int]:
+    """The layout of a file that starts with `block`, and the lines up to the end of its header."""
+    if not block.endswith(b"\n"):
+        raise _fault(source, 1, limits.LONG_LINE)
+    text = block[: block.find(b"\n", _HEAD_BYTES) + 1 or None].decode()
+    if "\0" in text.partition("\n")[0]:
+        raise InputError(f"{source} is not CSV, JSON, Parquet or xlsx")
+    heads = {mark: _head(text, mark) for mark in SEPARATORS if mark in text or mark == ","}
+    separator = max(heads, key=lambda mark: _regularity(heads[mark][0]))
+    rows, ends = heads[separator]
+    if not any(map(header.filled, rows)):
+        raise InputError(f"{source} has no header, or one with a cell over the size limit")
+    position = header.header_position(rows)
+    names, below = rows[position], [row for row in rows[position + 1 :] if header.filled(row)]
+    limits.check_columns(len(names), source)
+    header.tell_of_header(rows[:position], names, source)
+    if len(below) > 1 and all(row[len(names) :] == [""] for row in below):
+        names = [*names, ""]  # every line but the header ends with a separator
+    spaced = f'{separator} "' in text and rows != _head(text, separator, spaced=False)[0]
+    return Layout(separator, distinct_names(names), spaced), ends[position]
+
+
+def without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
+    if not all(cells.has_nulls() for cells in frame):
+        return frame
+    return frame.filter(pl.any_horizontal(pl.all().is_not_null()))
+
+
+def tell_of_blank_rows(count: int, source: str) -> None:
+    if count:
+        notice(f"{source}: passed over {count:,} blank row{'s' * (count > 1)}")
+
+
+def _fault(source: str, line: int, problem: object) -> InputError:
+    return InputError(f"{source}, line {line}: {described(problem)}")
+
+
+def described(problem: object) -> str:
+    """The `csv` module's complaints in the user's terms."""
+    if "field limit" in str(problem):
+        return f"{limits.LONG_CELL}, or a quote is not closed"
+    return "a quote is not closed" if "expected after" in str(problem) else str(problem)
+
+
+def _head(text: str, separator: str, spaced: bool = True) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and the line on which each ends."""
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=spaced)
+    rows, ends = [], []
+    with suppress(csv.Error):  # reported with its line when the rows are read in earnest
+        for row in islice(reader, header.HEAD_ROWS):
+            rows.append([cell.lstrip(" ") for cell in row[: limits.COLUMNS + 1]])
+            ends.append(reader.line_num)
+    return rows, ends
+
+
+def _regularity(rows: list[list[str]]) -> tuple[int, int]:
+    width, count = header.usual_width(rows)
+    return (count, width) if width > 1 else (0, 0)
+
+
+def _count(block: bytes, byte: bytes) -> int:
+    """Several times as fast as `bytes.count`."""
+    data = np.frombuffer(block, np.uint8)
+    step = 2**18
+    return sum(np.count_nonzero(data[i : i + step] == byte[0]) for i in range(0, len(data), step))
+
+
+def _end_of_records(block: bytes) -> int:
+    """Where the last record ends, if the block stops inside a quoted cell of a few lines."""
+    end = len(block)
+    quotes = _count(block, b'"') if b'"' in block else 0
+    for _ in range(100):
+        if quotes % 2 == 0:
+            break
+        start = block.rfind(b"\n", 0, max(end - 1, 0)) + 1
+        quotes -= block.count(b'"', start, end)
+        end = start
+    # An odd quote may also be a mere inch mark, which only the `csv` module can tell.
+    return end if quotes % 2 == 0 and len(block) > _HEAD_BYTES * 4 else len(block)
+
+
+def _regular(block: bytes, layout: Layout) -> pl.DataFrame | None:
+    """The rows of a block, or None if Polars refuses it or might have filled out a short row."""
+    if layout.spaced_quotes or _has_long_line(block):
+        return None
+    try:
+        frame = pl.read_csv(
+            block,
+            has_header=False,
+            separator=layout.separator,
+            schema=dict.fromkeys(layout.names, pl.String),
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    quotes = b'"' in block
+    if quotes and _count(block, b'"') % 2:
+        return None
+    if frame.to_series(-1).has_nulls():
+        between = _count(block, layout.separator.encode())
+        if quotes:
+            inside = pl.all().str.count_matches(layout.separator, literal=True).sum()
+            between -= sum(frame.select(inside).row(0))
+        if between != len(frame) * (frame.width - 1):
+            return None
+    return frame.select(pl.all().replace("", None)) if quotes and b'""' in block else frame
+
+
+def _has_long_line(block: bytes) -> bool:
+    step = limits.CELL_BYTES // 2
+    return any(block.find(b"\n", i, i + step) < 0 for i in range(0, len(block), step))
+
+
+def _irregular(block: bytes, layout: Layout, source: str, line: int) -> tuple[pl.DataFrame, int]:
+    """The whole records of a block that follows `line`, and the offset at which they end."""
+    lines = io.StringIO(block.decode()).readlines()
+    reader = csv.reader(
+        lines, delimiter=layout.separator, strict=True, skipinitialspace=layout.spaced_quotes
+    )
+    rows, done, blank = [], 0, [""] * len(layout.names)
+    while done < len(lines):
+        try:
+            try:
+                row = next(reader)
+            except csv.Error as error:
+                if "end of data" in str(error):
+                    break
+                if reader.line_num > done + 1:
+                    raise
+                row = layout.fields(lines[done].rstrip("\n"))
+            if len(row) != len(blank) and header.filled(row):
+                layout.check_width(row)
+        except csv.Error as error:
+            raise _fault(source, line + done + 1, error) from None
+        if len(row) == len(blank) or len(row) > 1:
+            rows.append(row if len(row) == len(blank) else blank)
+        done = reader.line_num
+    return layout.frame(rows), len(block) - len("".join(lines[done:]).encode())

@@ -1,0 +1,73 @@
+"""Telling the header from titles and notes above it, in a text file or a sheet."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from oddsift.runtime.messages import notice
+from oddsift.tables.names import listed
+
+Row = Sequence[str]
+
+HEAD_ROWS = 200
+_FIGURE = re.compile(r"\s*[-+$€£]?\d[\d.,:/ T-]*")
+
+
+def filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def usual_width(rows: Sequence[Row]) -> tuple[int, int]:
+    """The row length that holds the most cells, and how many rows have it."""
+    widths = Counter(len(row) for row in rows if filled(row))
+    weight = {width: count * min(width, 4) for width, count in widths.items()}
+    return max(widths.items(), key=lambda item: (weight[item[0]], item[0]), default=(0, 0))
+
+
+def header_position(rows: Sequence[Row]) -> int:
+    """The first row that spans the table, unless that row is data or is itself a note."""
+    width, _ = usual_width(rows)
+    used = [position for position, row in enumerate(rows) if filled(row)]
+    occupied = len({i for row in rows for i, cell in enumerate(row[:width]) if cell.strip()})
+    spanning = [p for p in used if len(rows[p]) == width and _names_most(rows[p], occupied)]
+    if not spanning:
+        return used[0]
+    first, below = spanning[0], [rows[position] for position in spanning[1:]]
+    if first != used[0] and _is_data(rows[first], below):
+        above = used[used.index(first) - 1]
+        if 2 * filled(rows[above]) > occupied or _figures(rows[first]) == width:
+            return above  # a header of the wrong length is a fault to report, not a title
+    for place, position in enumerate(spanning[1:4], 1):
+        after_gap = not filled(rows[position - 1]) and len(below) > place
+        if after_gap and not _is_data(rows[position], below[place:]):
+            if all(_figures(row) for row in below[place:]) and _is_note(rows[first]):
+                return position
+    return first
+
+
+def tell_of_header(above: Sequence[Row], header: Row, source: str) -> None:
+    notes = [" ".join(cell for cell in row if cell.strip()) for row in above if filled(row)]
+    if notes:
+        notice(f"{source}: passed over the text above the header: {listed(notes, 3)}")
+    counting = [cell.strip() for cell in header] == [str(n) for n in range(len(header))]
+    if 2 * _figures(header) >= len(header) and not counting:
+        notice(f"{source}: the first row is taken as the header, but looks like data")
+
+
+def _names_most(row: Row, occupied: int) -> bool:
+    unnamed_index = not row[0].strip() and filled(row) == occupied - 1
+    return 2 * filled(row) > occupied or unnamed_index
+
+
+def _figures(row: Row) -> int:
+    return sum(bool(_FIGURE.fullmatch(cell)) for cell in row)
+
+
+def _is_data(row: Row, below: Sequence[Row]) -> bool:
+    repeats = any(a == b != "" for other in below for a, b in zip(row, other, strict=True))
+    return repeats or bool(_figures(row)) or not below
+
+
+def _is_note(row: Row) -> bool:
+    """Reads as `Exported:,2024-01-01` or as a sentence with a comma in it."""
+    return bool(_figures(row)) or ":" in row[0] or row[0].startswith("#") or row[-1][:1] == " "

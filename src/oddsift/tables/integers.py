@@ -1,0 +1,111 @@
+"""Whether a column of whole numbers measures something, names something, or numbers the rows."""
+
+import numpy as np
+
+from oddsift.runtime.compiled import Floats, Ints
+from oddsift.tables import times
+from oddsift.tables.columns import Role
+from oddsift.tables.names import quoted, words
+
+NEAR_UNIQUE = 0.9
+FEW_ROWS = 20  # below this, all values may differ by chance
+
+
+def _vocabulary(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_KEY_WORDS = _vocabulary("id uid uuid guid key pk serial rowid userid")
+_CODE_WORDS = _KEY_WORDS | _vocabulary(
+    "code cd no nr nbr number port sport dport srcport dstport status statuscode zip zipcode "
+    "postcode postal plz fips sku ean upc isbn mcc sic naics icd pid ppid gid asn vlan errno "
+    "type category class kind proto protocol phone account acct user customer client employee "
+    "vendor supplier merchant store shop branch site station hospital department dept region "
+    "district county country product item flight route terminal device machine invoice"
+)
+_MEASURE_WORDS = _vocabulary(
+    "count cnt n num total sum mean avg min max per rate ratio pct percent amount amt price cost "
+    "value balance salary income revenue sales fee gain loss qty quantity size bytes length len "
+    "width height weight volume distance duration latency delay age year years month months day "
+    "days hour hours minute minutes seconds ms time score level population of"
+)
+_TIME_WORDS = _vocabulary("time timestamp ts date datetime epoch day dt at created updated")
+_HTTP_STATUSES = np.r_[100:104, 200:209, 300:309, 400:432, 451, 499:512]
+_SERVICE_PORTS = np.array([21, 22, 23, 25, 53, 80, 123, 143, 443, 445, 993, 3306, 3389, 8080])
+
+
+def is_named_as_key(name: str) -> bool:
+    return not _KEY_WORDS.isdisjoint(words(name)[-1:])
+
+
+def judge_integers(name: str, values: Floats, counts: Ints) -> tuple[Role, str]:
+    """The role of a column with these sorted distinct values, and the reason for it."""
+    named = words(name)
+    rows = int(counts.sum())
+    near_unique = len(values) >= NEAR_UNIQUE * rows and (rows >= FEW_ROWS or is_named_as_key(name))
+    if not _TIME_WORDS.isdisjoint(named) and (unit := _time_unit(values)):
+        return Role.TIME, f"times, written as {unit}"
+    measured = not _MEASURE_WORDS.isdisjoint(named) and not _names_code_outright(named)
+    if measured or values[0] < -1:
+        return Role.NUMBER, "whole numbers"
+    if named and named[-1] in _CODE_WORDS:
+        reason = f"whole numbers named as a code ({quoted(named[-1])})"
+        return (Role.ID if near_unique else Role.CATEGORY), reason
+    if near_unique and _is_key(values, rows):
+        return Role.ID, "whole numbers that count or key the rows"
+    if not near_unique and (kind := _kind_of_code(values, counts)):
+        return Role.CATEGORY, kind
+    return Role.NUMBER, "whole numbers"
+
+
+def _names_code_outright(named: list[str]) -> bool:
+    """`price_code` is a code, while `bytes_per_port` and `total_number` are not."""
+    return named[-1] in _KEY_WORDS or named[-1] in ("code", "type", "category", "status")
+
+
+def _time_unit(values: Floats) -> str | None:
+    unit = times.unit_of(values)
+    leading = values[[0, -1]] / 1000 ** np.floor(np.log10(max(values[-1], 1)) / 3)
+    recent = values[0] > 9e8 and 0.9 < leading[0] <= leading[1] < 2.6  # 1998 to 2052
+    return unit if unit == "yyyymmdd" or recent else None
+
+
+def _is_key(values: Floats, rows: int) -> bool:
+    """A measure with this many rows in this range would repeat; a key does not."""
+    chance_repeats = rows**2 / (2 * (values[-1] - values[0] + 1))
+    too_distinct = chance_repeats >= 8 and rows - len(values) <= chance_repeats / 4
+    return bool(too_distinct or _common_digits(values) >= 8)
+
+
+def _common_digits(values: Floats) -> int:
+    """The number of digits, if all the values have the same."""
+    shortest, longest = (len(f"{value:.0f}") for value in values[[0, -1]])
+    return shortest if shortest == longest else 0
+
+
+def _kind_of_code(values: Floats, counts: Ints) -> str | None:
+    shares = counts / counts.sum()
+    commonest = values[counts.argmax()]
+    if commonest == 200 and np.isin(values, _HTTP_STATUSES).all() and np.any(values % 100):
+        return "HTTP status codes"
+    services = np.isin(values, _SERVICE_PORTS)
+    if 443 in values and services.sum() >= 3 and shares[services].sum() > 0.5:
+        return "port numbers"
+    # Prices, limits and timetables repeat too, but on round numbers.
+    if commonest == 0 or shares[np.isin(values % 10, (0, 5, 9))].sum() > 0.55:
+        return None
+    sparse = np.median(np.diff(values)) > 3
+    if _common_digits(values) >= 5 and sparse and np.median(counts) >= 3:
+        return "long numbers of one length that repeat, like postcodes"
+    if len(values) >= 20 and np.median(counts) >= 3 and _is_jagged(counts):
+        return "whole numbers whose frequencies bear no relation to their order"
+    return None
+
+
+def _is_jagged(counts: Ints) -> bool:
+    """Neighbouring values of a measure are about equally common. Those of a code are not."""
+    logs = np.log(counts)
+    spread = logs.var()
+    beyond_chance = spread > 0.5 + 2 * np.mean(1 / counts)
+    steps = [np.mean((logs[lag:] - logs[:-lag]) ** 2) / 2 for lag in (1, 2)]
+    return bool(beyond_chance and min(steps) > 0.6 * spread)

@@ -1,0 +1,222 @@
+"""Category values as codes. Spellings are tidied on the distinct values, never row by row."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from oddsift.runtime.compiled import Ints
+from oddsift.tables import numbers
+from oddsift.tables.columns import NO_LABELS, Column
+from oddsift.tables.formats.frames import as_text
+from oddsift.tables.names import fold, quoted
+
+_WHOLE = re.compile(r"(-?\d+)(?:[.,]00?)?")
+
+
+@dataclass(frozen=True)
+class Tally:
+    """A column's distinct cells, as text and none of them null, and how often each occurs."""
+
+    spellings: pl.Series
+    counts: Ints
+
+
+@dataclass(frozen=True)
+class Merged:
+    labels: list[str]  # most frequent first, each in its most frequent spelling
+    counts: list[int]
+    variants: list[list[str]]  # the labels that had several spellings
+
+
+def tally(cells: pl.Series) -> Tally:
+    if isinstance(cells.dtype, pl.Enum):
+        spellings, places = _factorized(cells)
+        counts = np.bincount(places, minlength=len(spellings))[: len(spellings)]
+        return Tally(
+            spellings if counts.all() else spellings.filter(counts > 0), counts[counts > 0]
+        )
+    found = cells.alias("cell").value_counts()
+    spellings, counts = as_text(found["cell"]), found["count"].to_numpy().astype(np.int64)
+    if spellings.has_nulls():
+        return Tally(spellings.drop_nulls(), counts[spellings.is_not_null().to_numpy()])
+    return Tally(spellings, counts)
+
+
+def tidied(spellings: Sequence[str], numeral: bool, decimal: str | None) -> list[str]:
+    """The label of each spelling; a gap is the empty label."""
+    labels, written = [], []
+    for spelling in spellings:
+        label = spelling.strip()
+        lower = label.lower()
+        if lower in ("true", "false"):
+            label = lower
+        elif whole := _WHOLE.fullmatch(label):
+            label = "0" if whole[1] == "-0" else whole[1]
+        elif numeral and lower in numbers.GAPS:
+            label = ""
+        elif numeral and numbers.may_be_number(label):
+            written.append(len(labels))
+        labels.append(label)
+    if written:
+        text = pl.Series([labels[place] for place in written])
+        values = None if decimal == "," else numbers.plain_numbers(text)
+        values = numbers.Written.of(text).numbers(decimal) if values is None else values
+        for place, value in zip(written, values.tolist(), strict=True):
+            if value == value:
+                labels[place] = numbers.spelled(value)
+    return labels
+
+
+def merged(labels: Sequence[str], counts: Sequence[int]) -> Merged:
+    """Join the labels that differ only in case."""
+    groups: dict[str, dict[str, int]] = {}
+    for label, count in zip(labels, counts, strict=True):
+        if label and count:
+            group = groups.setdefault(fold(label), {})
+            group[label] = group.get(label, 0) + count
+    order = sorted((-sum(group.values()), key) for key, group in groups.items())
+    spellings = [_by_frequency(groups[key]) for _, key in order]
+    variants = [group for group in spellings if len(group) > 1]
+    return Merged([group[0] for group in spellings], [-count for count, _ in order], variants)
+
+
+def merging(name: str, groups: Sequence[Sequence[str]]) -> str:
+    shown = "; ".join(" = ".join(map(quoted, group[:4])) for group in groups[:5])
+    return (
+        f"column {quoted(name)}: spellings that differ in case or outer spaces are one value "
+        f"({shown}{'; ...' * (len(groups) > 5)}); name the column in `exact` to keep them apart"
+    )
+
+
+def exact_values(found: Tally, numeral: bool, most: int | None = None) -> pl.Series:
+    """The most frequent values of a column that is kept exact."""
+    frame = pl.DataFrame({"label": _exact_text(found.spellings, numeral), "count": found.counts})
+    totals = frame.drop_nulls().group_by("label").sum()
+    return totals.sort("count", "label", descending=[True, False])["label"][:most].alias("")
+
+
+def code_columns(
+    pairs: Sequence[tuple[Column, pl.Series, Ints]], respelled: dict[str, tuple[str, str]]
+) -> list[pl.Series]:
+    """Write each (column, cells, out)'s codes to its `out`, and return its never-seen labels.
+
+    `respelled` gets, by column, a spelling that was taken for a known label and that label.
+    """
+    texts = {
+        str(place): _exact_text(as_text(cells), column.numeral) if column.exact else cells
+        for place, (column, cells, _) in enumerate(pairs)
+        if column.exact or cells.dtype == pl.String
+    }
+    # Most cells are spelled as at fit, and one parallel look-up settles all of those.
+    hits = pl.DataFrame(texts).select(
+        pl.col(name).cast(pairs[int(name)][0].known, strict=False).to_physical() for name in texts
+    )
+    unseen = []
+    for place, (column, cells, out) in enumerate(pairs):
+        if str(place) in texts:
+            found = hits.get_column(str(place))
+            unseen.append(_code_misses(column, texts[str(place)], found, out, respelled))
+        else:
+            unseen.append(_code_spellings(column, cells, out, respelled))
+    return unseen
+
+
+def code_labels(column: Column, labels: pl.Series) -> tuple[Ints, pl.Series]:
+    """The codes of `labels`, and those among them that the column has never seen."""
+    codes = np.empty(len(labels), np.int32)
+    return codes, code_columns([(column, labels, codes)], {})[0]
+
+
+def _by_frequency(counts: dict[str, int]) -> list[str]:
+    return list(counts) if len(counts) == 1 else sorted(counts, key=lambda s: (-counts[s], s))
+
+
+def _exact_text(text: pl.Series, numeral: bool) -> pl.Series:
+    if numeral and text.str.ends_with(".0").any():
+        text = text.str.strip_suffix(".0")
+    gaps = text.is_in(["", "NA", "NaN", "nan", "NULL", "null"]) if numeral else text == ""
+    return text.set(gaps, None) if gaps.any() else text
+
+
+def _code_misses(
+    column: Column,
+    text: pl.Series,
+    hits: pl.Series,
+    out: Ints,
+    respelled: dict[str, tuple[str, str]],
+) -> pl.Series:
+    if hits.has_nulls():
+        out[:] = hits.cast(pl.Int32).fill_null(-1).to_numpy()
+        out += 1
+    else:
+        np.add(hits.to_numpy(), 1, out=out, dtype=np.int32, casting="unsafe")
+    if hits.null_count() == text.null_count():
+        return NO_LABELS
+    missed = out == 0
+    if text.has_nulls():
+        missed &= text.is_not_null().to_numpy()
+    misses = text.filter(missed)
+    if column.exact:
+        unseen, places = _factorized(misses)
+        out[missed] = places.astype(np.int32) + column.arity
+    else:
+        codes = np.empty(len(misses), np.int32)
+        unseen = _code_spellings(column, misses, codes, respelled)
+        out[missed] = codes
+    return unseen.alias("")
+
+
+def _code_spellings(
+    column: Column, cells: pl.Series, out: Ints, respelled: dict[str, tuple[str, str]]
+) -> pl.Series:
+    distinct, places = _factorized(cells)
+    if len(distinct) > len(cells):  # the unused categories of a slice could be very many
+        distinct, places = _factorized(as_text(cells))
+    spellings, known = distinct.to_list(), column.code_of_folded
+    labels = tidied(spellings, column.numeral, column.decimal)
+    codes = [known.get(fold(label), -1) if label else 0 for label in labels]
+    unseen = NO_LABELS
+    if -1 in codes:
+        counts = np.bincount(places, minlength=len(codes)).tolist()[: len(codes)]
+        new = merged(labels, [n if code < 0 else 0 for n, code in zip(counts, codes, strict=True)])
+        fresh = {fold(label): code for code, label in enumerate(new.labels, column.arity)}
+        codes = [fresh.get(fold(s), 0) if c < 0 else c for s, c in zip(labels, codes, strict=True)]
+        unseen = pl.Series(new.labels, dtype=pl.String)
+    for spelling, label, code in zip(spellings, labels, codes, strict=True):
+        if 0 < code < column.arity and (
+            label != column.labels[code - 1] or spelling != spelling.strip()
+        ):
+            respelled.setdefault(column.name, (spelling, column.labels[code - 1]))
+    table = np.array([*codes, 0], np.int32)
+    for start in range(0, len(out), 2**15):  # in parts that stay in the cache
+        table.take(places[start : start + 2**15], out=out[start : start + 2**15], mode="clip")
+    return unseen
+
+
+def _factorized(cells: pl.Series) -> tuple[pl.Series, Ints]:
+    """Distinct cells as text, and each cell's place among them; a null's is one past the end."""
+    if isinstance(cells.dtype, pl.Enum):
+        distinct, places = cells.dtype.categories, cells.to_physical()
+    elif cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
+        return _factorized_numbers(cells)
+    else:
+        text = as_text(cells)
+        distinct = text.drop_nulls().unique(maintain_order=True)
+        if len(distinct) == len(text):
+            return distinct, np.arange(len(text))
+        places = text.cast(pl.Enum(distinct)).to_physical()
+    if places.has_nulls():
+        places = places.cast(pl.UInt32).fill_null(len(distinct))
+    return distinct, places.to_numpy()
+
+
+def _factorized_numbers(cells: pl.Series) -> tuple[pl.Series, Ints]:
+    """Spell the distinct numbers only. Sorted, NaN and null come last."""
+    values = cells.to_numpy()
+    if values.dtype == object or (cells.has_nulls() and cells.dtype.is_integer()):
+        return _factorized(as_text(cells))  # as floats, long codes would lose digits
+    distinct = np.unique(values[values == values] if values.dtype.kind == "f" else values)
+    return as_text(pl.Series(distinct)), np.searchsorted(distinct, values)

@@ -1,0 +1,54 @@
+"""Column names: making them distinct, matching them, and quoting them in messages."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+
+
+def fold(text: str) -> str:
+    """What is left of a name or value once outer spaces, case and Unicode form are set aside."""
+    text = text.strip().casefold()
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def words(name: str) -> list[str]:
+    """The lower-case words of `dstPort`, `dst_port` or `Dst Port 2`."""
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def distinct_names(headers: Iterable[object]) -> list[str]:
+    """Headers without outer spaces; a blank one is named by position, a repeat is numbered."""
+    names: dict[str, None] = {}
+    for position, header in enumerate(headers, 1):
+        name = stem = ("" if header is None else str(header)).strip() or f"column {position}"
+        repeat = 1
+        while name in names:
+            repeat += 1
+            name = f"{stem} ({repeat})"
+        names[name] = None
+    return list(names)
+
+
+def match(wanted: Iterable[str], present: Sequence[str]) -> dict[str, str]:
+    """For each wanted name, the present one that is equal to it, or else equal once folded."""
+    wanted, available = list(wanted), set(present)
+    found = {name: name for name in wanted if name in available}
+    if len(found) < len(wanted):
+        spare = {fold(name): name for name in reversed(present) if name not in found}
+        for name in wanted:
+            if name not in found and fold(name) in spare:
+                found[name] = spare.pop(fold(name))
+    return found
+
+
+def quoted(text: object) -> str:
+    text = str(text)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(texts: Iterable[object], most: int = 8) -> str:
+    texts = list(texts)
+    shown = ", ".join(map(quoted, texts[:most]))
+    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"

@@ -1,0 +1,110 @@
+"""Any table as Polars frames: whole, in chunks, or as a sample. Text files stay text."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from oddsift.runtime.messages import InputError, notice
+from oddsift.tables import limits
+from oddsift.tables.formats import files
+from oddsift.tables.formats.frames import first_line, from_memory, stacked
+from oddsift.tables.names import listed, match
+
+Table: TypeAlias = Any
+"""A path, glob, folder, "-" or list of these; or a Polars (also lazy), pandas or Arrow table."""
+
+
+def input_files(table: Table) -> list[Path]:
+    """The files on disk that `table` stands for."""
+    return [path for path in files.paths_of(table) if path != files.STANDARD_INPUT]
+
+
+def read(table: Table, optional: Sequence[str] = ()) -> pl.DataFrame:
+    """The whole table. Fields named in `optional` may be absent from every JSON record."""
+    frames, cells = [], 0
+    for frame in _frames(table, optional, whole=True):
+        frames.append(frame)
+        cells += frame.height * frame.width
+        limits.check_cells(cells, "the table", limits.CELLS_AT_ONCE)
+    return frames[0] if len(frames) == 1 else stacked(frames)
+
+
+def chunks(table: Table, optional: Sequence[str] = ()) -> Iterator[pl.DataFrame]:
+    """The table in order, a few million cells at a time. With no rows it is one empty frame."""
+    last, empty = pl.DataFrame(), True
+    for last in _frames(table, optional, whole=False):
+        for chunk in last.iter_slices(files.chunk_rows(last.width)):
+            empty = False
+            yield chunk
+    if empty:
+        yield last
+
+
+def sample(table: Table, rows: int, seed: int = 0) -> tuple[pl.DataFrame, int]:
+    """At most `rows` rows drawn evenly from the whole table, in its order, and its row count.
+
+    Every row draws a ticket and the lowest tickets stay, so the sample does not depend on the
+    table's format or on how it is cut into files.
+    """
+    generator = np.random.default_rng(seed)
+    kept, tickets = [], np.empty(0)
+    total, highest = 0, 1.0
+    for chunk in chunks(table):
+        drawn = generator.random(len(chunk))
+        total += len(chunk)
+        kept.append(chunk if highest == 1 else _detached(chunk.filter(drawn <= highest)))
+        tickets = np.concatenate([tickets, drawn[drawn <= highest]])
+        if len(tickets) > 2 * rows:
+            highest = np.partition(tickets, rows - 1)[rows - 1]
+            kept = [_detached(stacked(kept).filter(tickets <= highest))]
+            tickets = tickets[tickets <= highest]
+    if len(tickets) <= rows:
+        return stacked(kept), total
+    return stacked(kept)[np.sort(np.argpartition(tickets, rows - 1)[:rows])], total
+
+
+def _detached(frame: pl.DataFrame) -> pl.DataFrame:
+    """Copy the strings, which would else keep alive the whole chunk that they came from."""
+    return frame.with_columns(pl.col(pl.String) + "")
+
+
+def _frames(table: Table, optional: Sequence[str], whole: bool) -> Iterator[pl.DataFrame]:
+    if paths := files.paths_of(table):
+        yield from _of_files(paths, optional, whole)
+    elif isinstance(table, pl.LazyFrame):
+        try:
+            yield from files.read_lazy(table, "the lazy frame")
+        except (pl.exceptions.PolarsError, OSError) as error:
+            raise InputError(f"cannot read the lazy frame: {first_line(error)}") from error
+    else:
+        yield from_memory(table)
+
+
+def _of_files(paths: list[Path], optional: Sequence[str], whole: bool) -> Iterator[pl.DataFrame]:
+    """Frames that each have every column seen so far, under its first spelling."""
+    names: list[str] = []
+    for path in paths:
+        for position, frame in enumerate(files.read_file(path, optional, whole)):
+            if names and frame.columns != names:
+                found = match(names, frame.columns)
+                absent = [name for name in names if name not in found]
+                if position == 0 and absent:
+                    _tell_of_absent(absent, len(names), files.source_name(path))
+                frame = frame.rename({spelling: name for name, spelling in found.items()})
+                frame = frame.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
+                frame = frame[list(dict.fromkeys(names + frame.columns))]
+                limits.check_columns(frame.width, files.source_name(path))
+            names = frame.columns
+            yield frame
+    if not names:
+        yield pl.DataFrame()
+
+
+def _tell_of_absent(absent: list[str], expected: int, source: str) -> None:
+    problem = f"{source} lacks columns that the files before it have: {listed(absent)}"
+    if 2 * len(absent) >= expected:
+        raise InputError(problem)
+    notice(f"{problem}; they are read as missing")

@@ -1,0 +1,126 @@
+"""The columns as they were at fit, which govern how every later table is read."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from oddsift.runtime.compiled import Floats, Ints
+from oddsift.runtime.messages import notice
+from oddsift.tables.columns import Column, Role
+from oddsift.tables.encoding import Encoder
+from oddsift.tables.options import Options
+from oddsift.tables.reading import Table, chunks, input_files, read
+from oddsift.tables.records import Records
+from oddsift.tables.single import SingleEncoder
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """The first `modelled` columns are in the network. The others are coded for the scan alone."""
+
+    columns: tuple[Column, ...]
+    modelled: int
+    time: str | None = None
+    id: str | None = None
+    set_aside: tuple[Column, ...] = ()  # times, the named ID and ignored columns: never coded
+    notices: tuple[str, ...] = ()
+    options: Options = field(default_factory=Options)
+    day_first: bool | None = None  # how the history wrote its dates
+    steps: bool = False  # the time is a count, with no calendar
+    _told: set[str] = field(default_factory=set, repr=False)
+
+    @cached_property
+    def numeric(self) -> tuple[int, ...]:
+        """The indexes of the number columns, in the order of `Records.numbers`."""
+        return tuple(i for i, column in enumerate(self.columns) if column.role is Role.NUMBER)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """Every column of the history."""
+        return tuple(c.name for c in (*self.columns, *self.set_aside) if not c.derived)
+
+    @cached_property
+    def required(self) -> tuple[str, ...]:
+        """The columns that a later table must have."""
+        return tuple(c.name for c in self.columns[: self.modelled] if not c.derived)
+
+    def encode(
+        self, table: Table, modelled_only: bool = False, lines: Sequence[int] | None = None
+    ) -> Records:
+        """A whole table as codes. Messages name a row by its entry in `lines`, if given."""
+        if input_files(table):  # in chunks, so that only the codes are ever held whole
+            parts = list(self.encode_chunks(table, modelled_only))
+            return parts[0] if len(parts) == 1 else Records.concat(parts)
+        return Encoder(self, modelled_only).encode(read(table, self._optional), lines)
+
+    def encode_chunks(self, table: Table, modelled_only: bool = False) -> Iterator[Records]:
+        """A table as codes, in order and in bounded memory."""
+        return map(Encoder(self, modelled_only).encode, chunks(table, self._optional))
+
+    def encode_one(self, record: Mapping[str, Any]) -> tuple[Ints, Floats]:
+        """One record's `codes[modelled, 1]` and `numbers[numeric, 1]`, in microseconds."""
+        return self._single.encode(record)
+
+    def extended(self, records: Records) -> "Schema":
+        """With the records' new category values and wider ranges taken in.
+
+        Every known code keeps its meaning, and so does each code of `records` in a modelled
+        column. Bins stay as they are, and so do ID, free text and empty columns.
+        """
+        if records.schema is not self:
+            records = records.under(self)
+        columns = list(self.columns)
+        for index, column in enumerate(columns[: self.modelled]):
+            if len(unseen := records.unseen[index]):
+                values = pl.concat([column.values, unseen], rechunk=True)
+                why = column.why if column.derived else f"{len(values):,} values"
+                columns[index] = replace(column, role=Role.CATEGORY, why=why, values=values)
+        for index, numbers in zip(self.numeric, records.numbers, strict=True):
+            column = columns[index]
+            low = float(np.fmin.reduce(numbers, initial=column.low))
+            high = float(np.fmax.reduce(numbers, initial=column.high))
+            whole = column.whole and not np.any(numbers > np.floor(numbers))
+            columns[index] = replace(column, low=low, high=high, whole=whole)
+        return replace(self, columns=tuple(columns))
+
+    def tell_once(self, topic: str, message: str) -> None:
+        """Give a notice, unless this schema has given one on the topic."""
+        if topic not in self._told:
+            self._told.add(topic)
+            notice(message)
+
+    def to_state(self) -> dict[str, Any]:
+        options = {k: list(v) if type(v) is tuple else v for k, v in asdict(self.options).items()}
+        return {
+            "columns": [column.to_state() for column in self.columns],
+            "modelled": self.modelled,
+            "time": self.time,
+            "id": self.id,
+            "set_aside": [column.to_state() for column in self.set_aside],
+            "notices": list(self.notices),
+            "options": options,
+            "day_first": self.day_first,
+            "steps": self.steps,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Schema":
+        rebuilt = {
+            "columns": tuple(map(Column.from_state, state["columns"])),
+            "set_aside": tuple(map(Column.from_state, state["set_aside"])),
+            "notices": tuple(state["notices"]),
+            "options": Options(**state["options"]),
+        }
+        return cls(**state | rebuilt)
+
+    @cached_property
+    def _optional(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns if column.gappy)
+
+    @cached_property
+    def _single(self) -> SingleEncoder:
+        return SingleEncoder(self)
