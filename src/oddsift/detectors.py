@@ -5,6 +5,7 @@ The functions here take the column keywords of `fit`, such as `ignore` and `cont
 
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
+from functools import partial
 from math import isfinite
 from numbers import Integral, Real
 from typing import Any
@@ -65,7 +66,8 @@ def search_subsets(
         raise InputError(f"size_penalty must be a finite number, not {size_penalty!r}")
     normal = _normal(history, seed, roles)
     counted = History(normal.reference)
-    ranked = ranked_subsets(counted, normal.network, chosen, wanted, size_penalty, seed)
+    log_measure = partial(chosen.log_value, counted, seed=seed)
+    ranked = ranked_subsets(counted, normal.network, log_measure, wanted, size_penalty)
     return pl.DataFrame(
         [(counted.names(subset), chosen.reported(value)) for subset, value in ranked],
         {"columns": pl.List(pl.String), "value": pl.Float64},

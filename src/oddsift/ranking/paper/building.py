@@ -1,5 +1,6 @@
 """Choosing a detector from the history alone: the paper's instantiation module (section 6.3)."""
 
+from functools import partial
 from itertools import zip_longest
 
 import numpy as np
@@ -13,12 +14,17 @@ from oddsift.ranking.paper.specs import KOrdered, Projected, Surrogate
 SEARCH_ROWS = 10_000
 MOST_SUBSETS = 10
 # The shares of the history that lie above the cuts, one round of parts for each.
-TAILS = (0.002, 0.01, 0.05, 0.2)
+TAILS = np.array([0.002, 0.01, 0.05, 0.2])
+# A further column has to raise a subset's catch by about this share of it.
+_SIZE_PENALTY = 0.1
 
 
 def best_subset(normal: Normal, surrogate: Surrogate) -> Subset:
     """By M1 for the uniform surrogate, and by M5 for independence."""
-    return _ranked(normal, _search_sample(normal), surrogate)[0]
+    sample = _search_sample(normal)
+    ranked = ranked_subsets(sample, normal.network, partial(Measure(surrogate).log_value, sample))
+    # With every column constant there is nothing to rank, and only a change can be odd.
+    return ranked[0][0] if ranked else tuple(normal.flaggable.tolist())
 
 
 def built_k_ordered(normal: Normal) -> KOrdered:
@@ -43,34 +49,43 @@ def _search_sample(normal: Normal) -> History:
     return History(normal.reference.take(np.arange(min(len(normal.reference), SEARCH_ROWS))))
 
 
-def _ranked(normal: Normal, sample: History, surrogate: Surrogate) -> list[Subset]:
-    ranked = [subset for subset, _ in ranked_subsets(sample, normal.network, Measure(surrogate))]
-    return ranked or [tuple(normal.flaggable.tolist())]  # all constant: only a change can be odd
-
-
 def _telling(
     normal: Normal, sample: History, surrogate: Surrogate
 ) -> list[tuple[Subset, Surrogate]]:
-    """The best subsets that share no judged column and differ from the surrogate beyond chance."""
-    chosen: list[tuple[Subset, Surrogate]] = []
+    """The best subsets that share no judged column and catch more than chance could."""
+    ranked = ranked_subsets(
+        sample,
+        normal.network,
+        lambda subset: _log_catch(Projection(sample, subset, surrogate)),
+        size_penalty=_SIZE_PENALTY,
+    )
+    chosen = []
     taken: set[int] = set()
-    for subset in _ranked(normal, sample, surrogate):
-        if taken.isdisjoint(subset) and len(chosen) < MOST_SUBSETS:
-            projection = Projection(sample, subset, surrogate)
-            classes = projection.classes()
-            # Akaike's rule: the counts must gain more log likelihood than they have classes.
-            if -(classes.seen * classes.log_ratio).sum() > len(classes.seen):
-                chosen.append((subset, surrogate))
-                taken.update(subset[place] for place in projection.judged)
+    for subset, log_catch in ranked:
+        if taken.isdisjoint(subset) and log_catch > -np.log(sample.rows) / 2:
+            chosen.append((subset, surrogate))
+            taken.update(column for column in subset if not sample.columns[column].context)
     return chosen
+
+
+def _log_catch(projection: Projection) -> float:
+    """How much more of the surrogate than of the history passes the cuts, on average.
+
+    M1 and M5 sum over the classes that were seen, so they give nothing to a rule that the history
+    never breaks, such as two columns that always agree. Here the unseen classes count as caught.
+    """
+    classes, usual = projection.classes(), projection.own_quantiles(1 - TAILS)
+    masses = np.exp(classes.log_surrogate) * classes.among / projection.history.rows
+    missed = ((classes.log_ratio <= usual[:, None]) * masses).sum(axis=1)
+    catch = (np.where(usual < np.inf, 1 - missed, 0) - TAILS).mean()
+    return float(np.log(catch)) if catch > 0 else -np.inf
 
 
 def _cuts(projection: Projection) -> list[tuple[float, ...]]:
     """For each tail, the lowest cut that no more of the history passes, each record left out."""
-    usual = projection.own_quantiles([1 - tail for tail in TAILS])
     levels = projection.levels
     # Halfway to the next ratio that can occur, where rounding cannot matter.
     return [
         (float(np.exp((levels[at] + levels[at + 1]) / 2)),) if at + 1 < len(levels) else ()
-        for at in np.searchsorted(levels, usual)
+        for at in np.searchsorted(levels, projection.own_quantiles(1 - TAILS))
     ]

@@ -109,7 +109,7 @@ class Projection:
         return self.counts.summed_to(self.given)
 
     def evidence(self, records: Records, own: bool = False) -> Evidence:
-        """`own` leaves each record out of its counts."""
+        """`own` leaves each record out of its class's count."""
         values = records.codes[list(self.subset)]
         return self._evidence(values, self.counts.at(values), own)
 
@@ -123,7 +123,7 @@ class Projection:
         seen = [self.classes(own).log_ratio for own in (False, True)]
         return np.unique(np.concatenate([*seen, [0.0, np.inf]]))
 
-    def own_quantiles(self, shares: Sequence[float]) -> Floats:
+    def own_quantiles(self, shares: Floats | list[float]) -> Floats:
         """Quantiles of the history's log ratios, each record left out of its counts."""
         ratios = self.classes(own=True).log_ratio
         return np.quantile(ratios, shares, weights=self.counts.counts, method="inverted_cdf")
@@ -132,7 +132,7 @@ class Projection:
         among: Floats = np.full(len(count), float(self.history.rows))
         if self.given:
             among = self._context_counts.at(values, self.given)
-        count, among = np.maximum(count - own, 0), np.maximum(among - own, 0)
+        count, among = np.maximum(count - own, 0), _unless_only(among, own)
         with np.errstate(divide="ignore"):
             return Evidence(count, among, self._log_surrogate(values, own))
 
@@ -141,7 +141,7 @@ class Projection:
         if self.surrogate is Surrogate.INDEPENDENCE:
             for place in self.judged:
                 counts = history.count_of(self.subset[place], values[place])
-                logs += np.log(np.maximum(counts - own, 0) / max(history.rows - own, 1))
+                logs += np.log(_unless_only(counts, own) / history.rows)
             return logs
         logs -= history.log_domains[[self.subset[place] for place in self.judged]].sum()
         if isinstance(self.surrogate, Counts):
@@ -154,3 +154,12 @@ class Projection:
     def _asked(self) -> Counts:
         assert isinstance(self.surrogate, Counts)
         return Counts(self.surrogate.combinations, np.ones_like(self.surrogate.counts))
+
+
+def _unless_only(totals: Floats | Ints, own: bool) -> Floats:
+    """A history record stays in the totals around its class, unless it is their only source.
+
+    Taken out, it would score just below the new records that it should tie with, and their
+    p-values would drop by the weight of the whole tie.
+    """
+    return np.where(totals > own, totals, 0.0)

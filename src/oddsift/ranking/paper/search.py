@@ -1,11 +1,10 @@
 """The search for the subsets of columns that a measure values most (section 6.3)."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from itertools import combinations
 from math import comb
 
 from oddsift.normal.network import Network
-from oddsift.ranking.paper.measures import Measure
 from oddsift.ranking.paper.projection import History, Subset
 from oddsift.runtime import progress
 
@@ -18,10 +17,9 @@ POOL_COLUMNS = 40
 def ranked_subsets(
     history: History,
     network: Network,
-    measure: Measure,
+    log_measure: Callable[[Subset], float],
     sizes: Collection[int] = SIZES,
     size_penalty: float = 0.0,
-    seed: int = 0,
 ) -> list[tuple[Subset, float]]:
     """Each subset tried, with its log measure; best first, after `size_penalty` for each column."""
     varied = [column for column, log_domain in enumerate(history.log_domains) if log_domain > 0]
@@ -37,9 +35,7 @@ def ranked_subsets(
                 ranked = [subset for subset, _ in level]
                 candidates = sorted(_grown(ranked, history) | _related(network, size))
             values = {
-                subset: measure.log_value(history, subset, seed)
-                for subset in candidates
-                if history.can_flag(subset)
+                subset: log_measure(subset) for subset in candidates if history.can_flag(subset)
             }
             level = sorted(values.items(), key=lambda item: -item[1])
             found += level if size in sizes else []
