@@ -64,7 +64,8 @@ def pack(network: Network, reference: Records) -> Lookup:
     slots, dependence, marginal = [], [], []
     slots_at = marginal_at = 0
     for node in network.nodes:
-        arity, number = schema.columns[node.column].arity, number_of.get(node.column, -1)
+        arity = max(schema.columns[node.column].arity, node.counts.combinations[-1].max() + 1)
+        number = number_of.get(node.column, -1)
         counts = node.value_counts(arity)
         keys, values = _dependence_table(node, counts)
         total, states = counts.sum(), arity

@@ -34,15 +34,15 @@ class Normal:
     history_rows: int
 
     @classmethod
-    def fit(cls, history: Records, seed: int) -> Self:
+    def fit(cls, history: Records, seed: int, rough: bool = False) -> Self:
         schema = history.schema
         order = np.random.default_rng(seed).permutation(len(history))
         reference = history.take(order[: reference_size(len(schema.columns))])
         modelled = schema.columns[: schema.modelled]
         families = learn_structure(
             reference.codes[: schema.modelled],
-            np.array([column.arity for column in modelled]),
             np.array([column.context for column in modelled]),
+            rough,
         )
         return cls(Network.counted(families, history.codes), reference, len(history))
 

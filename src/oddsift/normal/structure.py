@@ -119,8 +119,8 @@ def family_gains(
 class _Climb:
     """Adds the best edges first, then turns round each edge that serves better the other way."""
 
-    def __init__(self, codes: Ints, arities: Ints, context: Flags) -> None:
-        self.codes, self.arities = codes, arities
+    def __init__(self, codes: Ints, context: Flags) -> None:
+        self.codes, self.arities = codes, codes.max(axis=1) + 1
         self.context = context
         self.varied = np.flatnonzero((codes != codes[:, :1]).any(axis=1))
         self.candidates: list[set[int]] = [set() for _ in codes]
@@ -199,14 +199,19 @@ class _Climb:
             self.chosen[parent], self.chosen[child] = before
 
 
-def learn_structure(codes: Ints, arities: Ints, context: Flags) -> list[Family]:
-    """Each column's parents, from rows in random order. Context columns get none."""
-    rows = int(np.clip(_SAMPLE_CELLS // len(codes), *_SAMPLE_ROWS))
-    climb = _Climb(np.ascontiguousarray(codes[:, :rows]), arities, context)
+def learn_structure(codes: Ints, context: Flags, rough: bool) -> list[Family]:
+    """Each column's parents, from rows in random order. Context columns get none.
+
+    A `rough` structure comes from fewer rows, and keeps its edges as they were first drawn.
+    """
+    rows = int(np.clip(_SAMPLE_CELLS // len(codes), *_SAMPLE_ROWS)) // (3 if rough else 1)
+    climb = _Climb(np.ascontiguousarray(codes[:, :rows]), context)
     columns = range(len(codes))
     for _ in range(_ROUNDS):
         climb.screen()
         climb.grow(columns)
+        if rough:
+            break
         edges = [(p, child) for child in columns for p in climb.chosen[child].family.parents]
         for parent, child in edges:
             climb.turn(parent, child)
