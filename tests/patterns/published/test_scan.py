@@ -23,9 +23,10 @@ def test_each_step_at_a_given_alpha_equals_brute_force(name):
         ranges, alpha = naive.random_ranges(rng, 7, 5), rng.choice([0.04, 0.1, 0.2, 0.37])
         given = random_starts(2, 5, seed)[1:]
         table = Table(ranges[..., 0], ranges[..., 1], np.ones(7), 0.4, name != "berk-jones")
-        out = table.step(given, np.array([alpha]), np.array([alpha]), 0.0, then_columns=True)
+        out, _ = table.best_rows(given, np.array([alpha]), np.array([alpha]), 0.0)
         rows = table.rows_of(Best(out.score[0], alpha, out.threshold[0], given[0]))
-        columns, next_columns = np.flatnonzero(given), np.flatnonzero(out.next_columns)
+        columns = np.flatnonzero(given)
+        next_columns = np.flatnonzero(table.best_columns(out, np.array([alpha])))
 
         best = max(naive.score(ranges, r, columns, alpha, name) for r in naive.subsets(7))
         assert out.score[0] == pytest.approx(best)

@@ -22,7 +22,6 @@ from oddsift.runtime.messages import InputError
 from oddsift.tables import Records
 
 MOST_ROWS = 20_000
-SKIP = True
 
 
 class Tallies(NamedTuple):
@@ -70,7 +69,7 @@ class Agd:
         tallies, grown = self.tallies(rows), []
         covered = np.zeros(len(rows), np.bool_)
         for seed in np.argsort(-self.surprise[rows], kind="stable"):
-            if not covered[seed] or not SKIP:
+            if not covered[seed]:  # a member would grow much the same group again
                 members, by_column = grown_from(tallies, seed, self.largest_group)
                 covered[members] = True
                 columns = self.normal.flaggable[by_column > 0]

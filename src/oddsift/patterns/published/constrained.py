@@ -64,10 +64,10 @@ class Neighbourhoods:
 
     def _memberships(self, blocks: int) -> tuple[Ints, Ints]:
         """Pairs of point and class, for the classes of two points or more."""
-        if self.radius <= 1:
-            starts, points, _ = near_copies(self.codes[: self.radius * blocks], least=2)
-            if not self.radius:
-                return points[:0], points[:0]
+        if self.radius == 0:
+            return np.empty(0, np.int64), np.empty(0, np.int64)
+        if self.radius == 1:
+            starts, points, _ = near_copies(self.codes, least=2)
             return points, np.repeat(np.arange(len(starts) - 1), np.diff(starts))
         dealt = [self.codes[block::blocks] for block in range(blocks)]
         labels = np.stack([KeyIndex(row_keys(block)).groups for block in dealt])
@@ -103,8 +103,7 @@ class Neighbourhoods:
         own = np.bincount(self.point_of, values)
         listed = own[self.points]
         others = np.bincount(self.classes, listed)[self.classes] - listed
-        sums: Floats = own + np.bincount(self.points, others, len(own))
-        return sums
+        return np.add(own, np.bincount(self.points, others, len(own)), dtype=np.float64)
 
 
 class ConstrainedSearch:

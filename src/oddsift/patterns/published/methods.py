@@ -38,8 +38,8 @@ METHODS = {
     "fgss": Method(Fgss, _FGSS),
     "fgss-constrained": Method(Fgss, {**_FGSS, "radius": 1}),
     "network": Method(_network_alone, {"groups": 20}),
-    "apd": Method(Apd, {"flagged_share": 0.1, "rule_level": 0.001, "groups": 20}),
-    "agd": Method(Agd, {"prior_weight": 1.0, "largest_group": 50, "groups": 20}),
+    "apd": Method(Apd, {"flagged_share": 0.2, "rule_level": 1e-4, "groups": 20}),
+    "agd": Method(Agd, {"prior_weight": 100.0, "largest_group": 30, "groups": 20}),
 }
 
 

@@ -42,16 +42,16 @@ def subset_scan(
 
 def _ranges(pvalues: ArrayLike) -> tuple[Floats, Floats]:
     try:
-        masked = np.ma.asarray(pvalues)
-        if masked.dtype.kind not in "fiuO":
-            raise TypeError(f"its type is {masked.dtype}")
-        table = np.ascontiguousarray(masked.astype(np.float64, copy=False).filled(np.nan))
+        given = np.asanyarray(pvalues)
+        if given.dtype.kind not in "fiuO":
+            raise TypeError(f"its type is {given.dtype}")
+        table = np.ascontiguousarray(np.ma.filled(given.astype(np.float64, copy=False), np.nan))
     except (TypeError, ValueError) as error:
         raise InputError(f"pvalues must be a rectangular array of numbers: {error}") from error
     if table.ndim < 2 or table.shape[2:] not in ((), (2,)) or not table.size:
         raise InputError(
             "pvalues must be rows by columns, or rows by columns by 2 for ranges, with at least "
-            f"one row and one column; its shape is {masked.shape}"
+            f"one row and one column; its shape is {given.shape}"
         )
     if not (table.min() >= 0 and table.max() <= 1):
         place = np.argwhere(~((table >= 0) & (table <= 1)))[0]

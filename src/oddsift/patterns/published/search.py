@@ -1,18 +1,22 @@
 """The search of FGSS for one best subset: restarts or every column set, then the exact alpha."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from oddsift.patterns.published import steps
-from oddsift.patterns.published.steps import Cells, Levels, Steps
+from oddsift.patterns.published.steps import Cells, Choices, Levels
 from oddsift.runtime import workers
 from oddsift.runtime.compiled import Flags, Floats, Ints
 
 SMALLEST_P = 1e-300  # a p-value of 0 counts as this, which keeps scores finite
-_CELLS_PER_JOB = 300_000
+_CELLS_PER_JOB = 500_000
 _REFINED_SETS = 4
+_CORES = 3
+_NEAR = 0.9
 _SPAN_PARTS = np.arange(9) / 8
 _GRID_RANKS = np.unique((1.5 ** np.arange(60)).astype(np.int64)) - 1
 _GRID_SHARES = 0.25 ** np.arange(1, 9)
@@ -94,7 +98,7 @@ class Table:
     ) -> None:
         places = np.flatnonzero(low <= alpha_max)
         bottoms, tops = low.ravel()[places], np.maximum(high.ravel()[places], SMALLEST_P)
-        order = np.argsort(tops)
+        order = _sorting_order(tops)
         starts, rows = np.zeros(low.shape[1] + 1, np.int64), np.empty(len(places), np.uint32)
         low, high, lowest_ahead = np.empty((3, len(places)))
         self.cells = Cells(starts, rows, low, high, lowest_ahead, weight.astype(np.int32))
@@ -115,33 +119,41 @@ class Table:
 
     def from_restarts(self, starts: Flags, best: Best) -> Best:
         """Climb on the grid, refine alpha for the best sets, and go on while that leads higher."""
-        alphas = self.alphas[self.grid]
-        while True:
-            sets, found = self._climb(starts, alphas)
-            if found.score <= best.score:
-                return best
-            best = self.over_every_alpha(sets[:_REFINED_SETS], found)
-            if best.score == found.score:
-                return best
-            starts, alphas = best.columns[None], np.union1d(alphas, best.alpha)
+        alphas, seen = self.alphas[self.grid], set[bytes]()
+        # Two more starts: the column with most low p-values, and the best columns for all rows.
+        fullest = np.arange(starts.shape[1]) == np.diff(self.cells.starts).argmax()
+        starts = np.vstack([starts, fullest, self._columns_for_cores(best, [0.0], alphas)])
+        while len((found := self._climb(starts, alphas, seen)).score):
+            top = np.argsort(-found.score, kind="stable")[:_REFINED_SETS]
+            if found.score[top[0]] <= best.score * _NEAR:
+                break
+            refined = self.over_every_alpha(found.columns[top], _better(best, found))
+            if refined.score <= best.score:
+                break
+            best, alphas = refined, np.union1d(alphas, refined.alpha)
+            # Chosen rows inflate the columns that chose them, which traps a climb. The rows that
+            # count most are less bound to them.
+            thresholds = best.threshold * 2.0 ** np.arange(_CORES)
+            starts = self._columns_for_cores(
+                best, thresholds[thresholds <= best.columns.sum()], alphas
+            )
+        return best
 
-    def _climb(self, starts: Flags, alphas: Floats) -> tuple[Flags, Best]:
-        """Alternate steps from every start at once. Returns the sets met, best first, and the best.
+    def _columns_for_cores(self, best: Best, thresholds: ArrayLike, alphas: Floats) -> Flags:
+        thresholds = np.array(thresholds)
+        count = len(thresholds)
+        sets, levels = np.tile(best.columns, (count, 1)), np.full(count, best.alpha)
+        return self.best_columns(Choices(sets, np.zeros(count), levels, thresholds), alphas)
 
-        A climb ends at a set that was met before, be it its own last one or another climb's.
-        """
-        seen: set[bytes] = set()
-        rounds: list[tuple[Flags, Floats, Floats, Floats]] = []
+    def _climb(self, starts: Flags, alphas: Floats, seen: set[bytes]) -> Choices:
+        """Alternate steps from every start at once, until only sets already `seen` come up."""
+        rounds = [Choices(starts[:0], alphas[:0], alphas[:0], alphas[:0])]
         while fresh := [key for key in dict.fromkeys(_keys(starts)) if key not in seen]:
             seen.update(fresh)
             sets = np.frombuffer(bytearray().join(fresh), np.bool_).reshape(len(fresh), -1)
-            out = self.step(sets, alphas, alphas, 0.0, then_columns=True)
-            rounds.append((sets, out.score, out.alpha, out.threshold))
-            starts = out.next_columns
-        sets, score, alpha, threshold = map(np.concatenate, zip(*rounds, strict=True))
-        order = np.argsort(-score, kind="stable")
-        top = order[0]
-        return sets[order], Best(score.item(top), alpha.item(top), threshold.item(top), sets[top])
+            rounds.append(self.best_rows(sets, alphas, alphas, 0.0)[0])
+            starts = self.best_columns(rounds[-1], alphas)
+        return Choices(*map(np.concatenate, zip(*rounds, strict=True)))
 
     def over_every_alpha(self, sets: Flags, best: Best) -> Best:
         """The exact maximum over `sets`, all rows and all alpha, if it is above `best`.
@@ -150,46 +162,51 @@ class Table:
         """
         first, last = np.append(0, self.grid[:-1] + 1), self.grid
         while len(sets):
-            out = self.step(sets, self.alphas[last], self.alphas[first], best.score)
-            top = out.score.argmax()
-            if out.score[top] > best.score:
-                best = Best(
-                    out.score.item(top), out.alpha.item(top), out.threshold.item(top), sets[top]
-                )
-            promising = out.bound > best.score
+            found, bounds = self.best_rows(sets, self.alphas[last], self.alphas[first], best.score)
+            best = _better(best, found)
+            promising = bounds > best.score
             sets, spans = sets[promising.any(axis=1)], promising.any(axis=0)
             cuts = first[spans, None] + ((last - first)[spans, None] * _SPAN_PARTS).astype(np.int64)
             filled = cuts[:, :-1] < cuts[:, 1:]
             first, last = cuts[:, :-1][filled], cuts[:, 1:][filled] - 1
         return best
 
-    def step(
+    def best_rows(
+        self, sets: Flags, alphas: Floats, span_starts: Floats, floor: float
+    ) -> tuple[Choices, Floats]:
+        """For each column set, the best rows and level above `floor`, and the spans' bounds."""
+        count = len(sets)
+        found = Choices(sets, np.full(count, floor), np.zeros(count), np.full(count, np.inf))
+        bounds = np.zeros((count, len(alphas)))
+        self._run(steps.step_over_rows, alphas, span_starts, found, bounds)
+        return found, bounds
+
+    def best_columns(self, choices: Choices, alphas: Floats) -> Flags:
+        """For the rows of each choice, the best columns at any of the levels."""
+        chosen = np.zeros_like(choices.columns)
+        self._run(steps.step_over_columns, alphas, alphas, choices, chosen)
+        return chosen
+
+    def _run(
         self,
-        sets: Flags,
+        step: Callable[..., None],
         alphas: Floats,
         span_starts: Floats,
-        floor: float,
-        then_columns: bool = False,
-    ) -> Steps:
-        """For each column set, the best rows and level that score above `floor`."""
-        count, cells = len(sets), self.cells
-        levels = Levels(alphas, span_starts, self.higher_criticism)
-        out = Steps(
-            np.full(count, floor),
-            np.zeros(count),
-            np.full(count, np.inf),
-            np.zeros((count, 0 if then_columns else len(alphas))),
-            np.zeros((count, sets.shape[1] if then_columns else 0), np.bool_),
+        choices: Choices,
+        out: Floats | Flags,
+    ) -> None:
+        levels, (count, width) = (
+            Levels(alphas, span_starts, self.higher_criticism),
+            choices.columns.shape,
         )
-        work = count * (len(cells.row) + len(alphas) * sets.shape[1])
-        jobs = min(1 + work // _CELLS_PER_JOB, count, 4 * workers.thread_count())
-        workers.each(
-            lambda span: steps.take_steps(
-                cells, sets, levels, out, *span, steps.scratch_for(cells)
-            ),
-            workers.spans(count, -(-count // jobs)),
-        )
-        return out
+
+        def run(span: tuple[int, int]) -> None:
+            part = slice(*span)
+            some = Choices(*(field[part] for field in choices))
+            step(self.cells, levels, some, out[part], steps.scratch_for(self.cells))
+
+        work = len(self.cells.row) + len(alphas) * width
+        workers.each(run, workers.spans(count, 1 + _CELLS_PER_JOB // work))
 
     def rows_of(self, best: Best) -> Ints:
         scratch = steps.scratch_for(self.cells)
@@ -200,3 +217,19 @@ class Table:
 def _keys(sets: Flags) -> list[bytes]:
     keys: list[bytes] = sets.view(f"V{sets.shape[1]}").ravel().tolist()
     return keys
+
+
+def _better(best: Best, found: Choices) -> Best:
+    top = found.score.argmax()
+    if found.score[top] <= best.score:
+        return best
+    score, alpha, threshold = (field.item(top) for field in found[1:])
+    return Best(score, alpha, threshold, found.columns[top])
+
+
+def _sorting_order(values: Floats) -> Ints:
+    """`argsort` of positive numbers, a few times faster: each carries its place in its last bits."""
+    last_bits = (1 << len(values).bit_length()) - 1
+    order = np.sort(values.view(np.int64) & ~last_bits | np.arange(len(values))) & last_bits
+    mended: Ints = order[np.argsort(values[order], kind="stable")]  # linear when nearly in order
+    return mended

@@ -37,14 +37,13 @@ class Levels(NamedTuple):
     higher_criticism: bool
 
 
-class Steps(NamedTuple):
-    """For each set of columns, the outcome of a step over rows."""
+class Choices(NamedTuple):
+    """Subsets. The rows of each are those that count `threshold` or more in its columns."""
 
+    columns: Flags  # [choices, columns]
     score: Floats
     alpha: Floats
-    threshold: Floats  # the best rows are those that count at least this much
-    bound: Floats  # [sets, levels]: no alpha in the level's span scores more
-    next_columns: Flags  # [sets, columns]: the best columns for those rows
+    threshold: Floats
 
 
 class Scratch(NamedTuple):
@@ -84,9 +83,9 @@ def lay_out(low: Floats, high: Floats, places: Ints, order: Ints, cells: Cells) 
     for rank in range(total - 1, -1, -1):
         source = order[rank]
         row = np.uint64(places[source]) // columns
-        column = np.uint64(places[source]) - row * columns
-        cells.starts[column] -= 1
-        cell = cells.starts[column]
+        its_column = np.uint64(places[source]) - row * columns
+        cells.starts[its_column] -= 1
+        cell = cells.starts[its_column]
         cells.row[cell], cells.low[cell], cells.high[cell] = row, low[source], high[source]
     for column in range(len(cells.starts) - 1):
         lowest = 1.0
@@ -213,32 +212,40 @@ def _above_chance(items: Floats, length: int, chance: float) -> int:
     return kept
 
 
-@subkernel
-def _step_over_rows(
-    cells: Cells, columns: Flags, levels: Levels, out: Steps, at: int, scratch: Scratch
+@kernel
+def step_over_rows(
+    cells: Cells, levels: Levels, choices: Choices, bounds: Floats, scratch: Scratch
 ) -> None:
-    width = 0
-    for column in range(len(columns)):
-        scratch.cursor[column] = cells.starts[column]
-        width += columns[column]
-    for count in range(width + 2):
-        scratch.tally[count] = 0
-    for row in range(len(scratch.whole)):
-        scratch.whole[row] = 0
-    items, stack, higher = scratch.items, scratch.stack, levels.higher_criticism
-    for level in range(len(levels.alpha)):
-        alpha, span_start, best = levels.alpha[level], levels.span_start[level], out.score[at]
-        length = _count_rows(cells, columns, width, alpha, scratch)
-        length = _above_chance(items, length, span_start * width)
-        if span_start < alpha:
-            # No level of the span counts more cells than its end, or expects fewer than its start.
-            bound, _ = _best_prefix(items, length, width, span_start, higher, best, stack)
-            if bound <= best:
-                continue
-            out.bound[at, level] = bound
-        score, threshold = _best_prefix(items, length, width, alpha, higher, best, stack)
-        if score > best:
-            out.score[at], out.alpha[at], out.threshold[at] = score, alpha, threshold
+    """For the columns of each choice, set the best rows and level that beat its score.
+
+    No alpha in a level's span scores more than `bounds[choice, level]` or the choice's score.
+    """
+    sets, scores, alphas, thresholds = choices
+    alpha_at, span_start_at, higher = levels
+    whole, _, _, tally, cursor, items, stack = scratch
+    for at in range(len(sets)):
+        columns, width = sets[at], 0
+        for column in range(len(columns)):
+            cursor[column] = cells.starts[column]
+            width += columns[column]
+        for count in range(width + 2):
+            tally[count] = 0
+        for row in range(len(whole)):
+            whole[row] = 0
+        for level in range(len(alpha_at)):
+            alpha, span_start, best = alpha_at[level], span_start_at[level], scores[at]
+            length = _count_rows(cells, columns, width, alpha, scratch)
+            length = _above_chance(items, length, span_start * width)
+            if span_start < alpha:
+                # Nowhere in a span do more cells count than at its end, or fewer seem due than
+                # at its start.
+                bound, _ = _best_prefix(items, length, width, span_start, higher, best, stack)
+                if bound <= best:
+                    continue
+                bounds[at, level] = bound
+            score, threshold = _best_prefix(items, length, width, alpha, higher, best, stack)
+            if score > best:
+                scores[at], alphas[at], thresholds[at] = score, alpha, threshold
 
 
 @kernel
@@ -262,52 +269,39 @@ def weigh_members(
     return total
 
 
-@subkernel
-def _step_over_columns(
-    cells: Cells, size: int, levels: Levels, chosen: Flags, scratch: Scratch
-) -> None:
-    """Mark the best columns for the rows weighed in `scratch.whole`, `size` in all."""
-    starts, rows, low, high, lowest_ahead, _ = cells
-    member, _, _, tally, cursor, items, stack = scratch
-    width, best = len(chosen), 0.0
-    for column in range(width):
-        cursor[column], tally[column] = starts[column], 0
-    for alpha in levels.alpha:
-        for column in range(width):
-            cell, stop = np.uint64(cursor[column]), np.uint64(starts[column + 1])
-            whole, part = tally[column], 0.0
-            while cell < stop and high[cell] <= alpha:
-                whole += member[rows[cell]]
-                cell += np.uint64(1)
-            cursor[column], tally[column] = cell, whole
-            while cell < stop and lowest_ahead[cell] < alpha:
-                if member[rows[cell]]:
-                    part += member[rows[cell]] * _share(low[cell], high[cell], alpha)
-                cell += np.uint64(1)
-            items[column, 0], items[column, 1] = whole + part, 1.0
-            items[width + column, 0] = whole + part  # a copy that stays in the columns' order
-        length = _above_chance(items, width, alpha * size)
-        higher = levels.higher_criticism
-        score, threshold = _best_prefix(items, length, size, alpha, higher, best, stack)
-        if score > best:
-            best = score
-            for column in range(width):
-                chosen[column] = items[width + column, 0] >= threshold
-
-
 @kernel
-def take_steps(
-    cells: Cells, sets: Flags, levels: Levels, out: Steps, start: int, stop: int, scratch: Scratch
+def step_over_columns(
+    cells: Cells, levels: Levels, choices: Choices, chosen: Flags, scratch: Scratch
 ) -> None:
-    """For the column sets `start` to `stop`: the best rows and level that beat `out.score`.
-
-    Then the best columns for those rows, unless `out.next_columns` has no columns.
-    """
-    for at in range(start, stop):
-        _step_over_rows(cells, sets[at], levels, out, at, scratch)
-        if out.next_columns.shape[1] and out.score[at] > 0:
-            size = weigh_members(cells, sets[at], out.alpha[at], out.threshold[at], scratch)
-            _step_over_columns(cells, size, levels, out.next_columns[at], scratch)
+    """For the rows of each choice, mark in `chosen` the best columns at any level."""
+    starts, rows, low, high, lowest_ahead, _ = cells
+    sets, _, alphas, thresholds = choices
+    member, _, _, tally, cursor, items, stack = scratch
+    width, higher = sets.shape[1], levels.higher_criticism
+    for at in range(len(sets)):
+        size, best = weigh_members(cells, sets[at], alphas[at], thresholds[at], scratch), 0.0
+        for column in range(width):
+            cursor[column], tally[column] = starts[column], 0
+        for alpha in levels.alpha:
+            for column in range(width):
+                cell, stop = np.uint64(cursor[column]), np.uint64(starts[column + 1])
+                whole, part = tally[column], 0.0
+                while cell < stop and high[cell] <= alpha:
+                    whole += member[rows[cell]]
+                    cell += np.uint64(1)
+                cursor[column], tally[column] = cell, whole
+                while cell < stop and lowest_ahead[cell] < alpha:
+                    if member[rows[cell]]:
+                        part += member[rows[cell]] * _share(low[cell], high[cell], alpha)
+                    cell += np.uint64(1)
+                items[column, 0], items[column, 1] = whole + part, 1.0
+                items[width + column, 0] = whole + part  # a copy that stays in order
+            length = _above_chance(items, width, alpha * size)
+            score, threshold = _best_prefix(items, length, size, alpha, higher, best, stack)
+            if score > best:
+                best = score
+                for column in range(width):
+                    chosen[at, column] = items[width + column, 0] >= threshold
 
 
 @kernel
