@@ -31,10 +31,11 @@ def test_neighbourhoods_equal_those_of_an_all_pairs_pass(columns, radius):
     rng = np.random.default_rng([columns, radius])
     changed = rng.random((columns, 120)) < min(0.6, (radius + 1) / columns)
     codes = (changed * rng.integers(1, 4, changed.shape)).astype(np.int32)
-    around, values = Neighbourhoods(codes, radius), rng.random(120)
+    useful = rng.random(120) < 0.7
+    around, values = Neighbourhoods(codes, radius, useful), rng.random(120) * useful
     sums, by_twin = around.sums_around(values), {}
     for row, point in enumerate(around.point_of):
-        expected = within(codes, row, radius).tolist()
+        expected = [other for other in within(codes, row, radius) if useful[other]]
         assert around.rows_around(point).tolist() == expected
         assert sums[point] >= values[expected].sum() - 1e-9
         assert by_twin.setdefault(around.twin[point], expected) == expected
@@ -49,7 +50,7 @@ def test_each_group_is_the_best_of_any_neighbourhood_of_the_rest(name, radius):
         ranges, weight = naive.random_ranges(rng, 25, 4), rng.integers(1, 4, 25)
         scanner, table = exact_search(ranges, weight, name)
         rest = np.arange(25)
-        for found in islice(ConstrainedSearch(scanner, Neighbourhoods(codes, radius), *table), 5):
+        for found in islice(ConstrainedSearch(scanner, codes, radius, *table), 5):
             near = [np.intersect1d(within(codes, centre, radius), rest) for centre in rest]
             best = max(subset_scan(ranges[n.repeat(weight[n])], statistic=name).score for n in near)
             copies = found.rows.repeat(weight[found.rows])
@@ -80,7 +81,7 @@ def test_centres_with_one_neighbourhood_are_searched_once():
     codes[2] = np.arange(20_000)
     pvalues = np.random.default_rng(0).random((20_000, 6))
     scanner, table = exact_search(np.stack([pvalues] * 2, 2), np.ones(20_000, int), "berk-jones")
-    search = ConstrainedSearch(scanner, Neighbourhoods(codes, 1), *table)
+    search = ConstrainedSearch(scanner, codes, 1, *table)
     assert next(iter(search)).score == pytest.approx(subset_scan(pvalues).score)
     assert len(search.searched) == 1
 
@@ -89,4 +90,4 @@ def test_a_radius_that_would_compare_too_many_pairs_is_refused(monkeypatch):
     monkeypatch.setattr(constrained, "_MOST_COMPARISONS", 1000)
     codes = np.random.default_rng(0).integers(2, size=(20, 500), dtype=np.int32)
     with pytest.raises(InputError, match="radius 9 is too wide"):
-        Neighbourhoods(codes, 9)
+        Neighbourhoods(codes, 9, np.ones(500, bool))

@@ -15,7 +15,7 @@ import numpy as np
 from oddsift.normal.counts import KeyIndex, row_keys
 from oddsift.patterns.neighbours import near_copies, ranges, starts_of
 from oddsift.patterns.published.search import Scanner, Subset
-from oddsift.runtime.compiled import Floats, Ints
+from oddsift.runtime.compiled import Flags, Floats, Ints
 from oddsift.runtime.messages import InputError
 
 _MOST_TABLES = 200
@@ -31,6 +31,9 @@ class Lists:
         self.starts = starts_of(self.sizes)
         self.values = values[np.argsort(keys, kind="stable")]
 
+    def __getitem__(self, key: int) -> Ints:
+        return self.values[self.starts[key] : self.starts[key + 1]]
+
     def of(self, keys: Ints) -> Ints:
         return self.values[ranges(self.starts[keys], self.sizes[keys])]
 
@@ -39,10 +42,11 @@ class Neighbourhoods:
     """The distinct rows ("points") of `codes`, in classes such that any two neighbours share one.
 
     Rows within the radius agree on all blocks of columns but `radius` of them. If each block is
-    one column, all who share a class are neighbours; otherwise they are only candidates.
+    one column, all who share a class are neighbours; otherwise they are only candidates. Any row
+    can be a centre, but only the `useful` ones, which could be in a subset, are listed around it.
     """
 
-    def __init__(self, codes: Ints, radius: int) -> None:
+    def __init__(self, codes: Ints, radius: int, useful: Flags) -> None:
         equal = KeyIndex(row_keys(codes))
         self.point_of, count = equal.groups, len(equal.firsts)
         self.codes = codes[np.ix_((codes != codes[:, :1]).any(axis=1), equal.firsts)]
@@ -51,12 +55,15 @@ class Neighbourhoods:
         while self.radius > 1 and blocks > radius + 1 and comb(blocks, radius) > _MOST_TABLES:
             blocks -= 1
         self.exact = blocks == len(self.codes)
-        self.points, self.classes = self._memberships(blocks)
-        self.members = Lists(self.classes, self.points, 0)
+        self.rows = Lists(self.point_of[useful], np.flatnonzero(useful), count)
+        points, classes = self._memberships(blocks)
+        listed = self.rows.sizes[points] > 0
+        self.members = Lists(classes[listed], points[listed], classes.max(initial=0) + 1)
+        filled = self.members.sizes[classes] > 0
+        self.points, self.classes = points[filled], classes[filled]
         self.classes_of = Lists(self.points, self.classes, count)
-        self.rows = Lists(self.point_of, np.arange(codes.shape[1]), count)
         self.twin = self._twins(count)
-        if not self.exact and np.square(self.members.sizes).sum() > _MOST_COMPARISONS:
+        if not self.exact and self.members.sizes[self.classes].sum() > _MOST_COMPARISONS:
             raise InputError(
                 f"radius {radius} is too wide for {count:,} distinct records of {len(codes)} "
                 "columns: too many pairs would need comparing. Lower it, or use the method fgss"
@@ -91,11 +98,12 @@ class Neighbourhoods:
         return KeyIndex(keys << 1 | 1).groups
 
     def rows_around(self, centre: int) -> Ints:
-        """The rows within the radius of a point, rising."""
-        point = np.array([centre])
-        points = np.union1d(point, self.members.of(self.classes_of.of(point)))
+        """The useful rows within the radius of a point, rising."""
+        points = np.sort(np.append(self.members.of(self.classes_of[centre]), centre))
+        points = points[np.append(True, points[1:] > points[:-1])]
         if not self.exact:
-            points = points[(self.codes[:, points] != self.codes[:, point]).sum(0) <= self.radius]
+            distance = (self.codes[:, points] != self.codes[:, centre, None]).sum(axis=0)
+            points = points[distance <= self.radius]
         return np.sort(self.rows.of(points))
 
     def sums_around(self, values: Floats) -> Floats:
@@ -115,17 +123,18 @@ class ConstrainedSearch:
     def __init__(
         self,
         scanner: Scanner,
-        around: Neighbourhoods,
+        codes: Ints,
+        radius: int,
         low: Floats,
         high: Floats,
         weight: Ints,
         ceiling: Floats,
     ) -> None:
-        self.scanner, self.around = scanner, around
+        self.scanner, self.around = scanner, Neighbourhoods(codes, radius, ceiling > 0)
         self.low, self.high, self.weight = low, high, weight
         self.ceiling = weight * ceiling  # 0 once a row is in a group
         self.remaining = np.ones(len(weight), np.bool_)
-        self.limit = np.full(around.twin.max() + 1, np.inf)  # removing rows never raises a score
+        self.limit = np.full(self.around.twin.max() + 1, np.inf)  # removals never raise a score
         self.searched: dict[int, Subset] = {}
 
     def __iter__(self) -> Iterator[Subset]:

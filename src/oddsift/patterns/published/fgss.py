@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from oddsift.normal.counts import KeyIndex, row_keys
-from oddsift.patterns.published.constrained import ConstrainedSearch, Neighbourhoods
+from oddsift.patterns.published.constrained import ConstrainedSearch
 from oddsift.patterns.published.finding import Finding, Group, Pool, mean_score, ranked
 from oddsift.patterns.published.search import Scanner, Subset, random_starts
 from oddsift.runtime.compiled import Floats, Ints
@@ -59,8 +59,7 @@ class Fgss:
         table = self.low[kinds], self.high[kinds], weight, self.ceiling[kinds]
         if self.radius is None:
             return disjoint_subsets(self.scanner, *table)
-        around = Neighbourhoods(self.codes[:, kinds], self.radius)
-        return iter(ConstrainedSearch(self.scanner, around, *table))
+        return iter(ConstrainedSearch(self.scanner, self.codes[:, kinds], self.radius, *table))
 
 
 def disjoint_subsets(

@@ -16,7 +16,7 @@ SMALLEST_P = 1e-300  # a p-value of 0 counts as this, which keeps scores finite
 _CELLS_PER_JOB = 500_000
 _REFINED_SETS = 4
 _CORES = 3
-_NEAR = 0.9
+_NEAR = 0.9  # a grid score this close to the best may pass it at its exact alpha
 _SPAN_PARTS = np.arange(9) / 8
 _GRID_RANKS = np.unique((1.5 ** np.arange(60)).astype(np.int64)) - 1
 _GRID_SHARES = 0.25 ** np.arange(1, 9)
@@ -202,7 +202,7 @@ class Table:
 
         def run(span: tuple[int, int]) -> None:
             part = slice(*span)
-            some = Choices(*(field[part] for field in choices))
+            some = Choices._make(field[part] for field in choices)
             step(self.cells, levels, some, out[part], steps.scratch_for(self.cells))
 
         work = len(self.cells.row) + len(alphas) * width
@@ -228,7 +228,7 @@ def _better(best: Best, found: Choices) -> Best:
 
 
 def _sorting_order(values: Floats) -> Ints:
-    """`argsort` of positive numbers, a few times faster: each carries its place in its last bits."""
+    """A quicker `argsort` of positive numbers: each carries its place in its last bits."""
     last_bits = (1 << len(values).bit_length()) - 1
     order = np.sort(values.view(np.int64) & ~last_bits | np.arange(len(values))) & last_bits
     mended: Ints = order[np.argsort(values[order], kind="stable")]  # linear when nearly in order
