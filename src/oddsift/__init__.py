@@ -1,1 +1,36 @@
 """Which records to look at first, which groups form a pattern, why, and how sure that is."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from oddsift.runtime.messages import InputError
+
+if TYPE_CHECKING:
+    from oddsift.model import Model, fit, load
+    from oddsift.patterns.pattern import Pattern
+    from oddsift.patterns.published.scan import subset_scan
+    from oddsift.result import ScanResult
+
+# Imported on first use, so that `oddsift --help` need not wait for Numba and Polars.
+_HOMES = {
+    "Model": "model",
+    "Pattern": "patterns.pattern",
+    "ScanResult": "result",
+    "fit": "model",
+    "load": "model",
+    "subset_scan": "patterns.published.scan",
+}
+
+__all__ = ["InputError", "Model", "Pattern", "ScanResult", "fit", "load", "subset_scan"]
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'oddsift' has no attribute {name!r}")
+        return getattr(import_module(f"oddsift.{_HOMES[name]}"), name)

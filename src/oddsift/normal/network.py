@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from oddsift.normal.counts import Counts
-from oddsift.normal.structure import Family
+from oddsift.normal.structure import MAX_PARENTS, Family
 from oddsift.runtime import workers
 from oddsift.runtime.compiled import Floats, Ints
 
@@ -66,8 +66,14 @@ class Network:
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        nodes = (
+        nodes = tuple(
             Node(column, tuple(n["parents"]), n["strength"], Counts.from_state(n["counts"]))
             for column, n in enumerate(state["nodes"])
         )
-        return cls(tuple(nodes))
+        for node in nodes:  # kernels index by these numbers unchecked
+            combinations, columns = node.counts.combinations, range(len(nodes))
+            shape = (len(node.parents) + 1, len(node.counts.counts))
+            known = len(node.parents) <= MAX_PARENTS and all(p in columns for p in node.parents)
+            if not known or combinations.shape != shape or combinations.min() < 0:
+                raise ValueError("the network's counts do not fit its edges")
+        return cls(nodes)

@@ -118,4 +118,7 @@ class Normal:
     @classmethod
     def from_state(cls, state: dict[str, Any], schema: Schema) -> Self:
         reference = Records.from_state(state["reference"], schema)
-        return cls(Network.from_state(state["network"]), reference, state["history_rows"])
+        network = Network.from_state(state["network"])
+        if len(network.nodes) != schema.modelled or not len(reference):
+            raise ValueError("the network does not fit the columns")
+        return cls(network, reference, state["history_rows"])

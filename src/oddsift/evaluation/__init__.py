@@ -1,0 +1,1 @@
+"""Metrics, simulators and the comparison of methods."""

@@ -1,0 +1,1 @@
+"""Scores as tables that people read: ranked lists, reasons, roll-ups and the live top N."""

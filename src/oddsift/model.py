@@ -1,0 +1,127 @@
+"""The model that users hold: fit it, score, rank and scan with it, save it and load it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import polars as pl
+
+from oddsift import scanning
+from oddsift.lists.ranker import Ranker
+from oddsift.normal import Normal
+from oddsift.patterns.known import Known
+from oddsift.patterns.regions import LEAST_ROWS
+from oddsift.result import ScanResult
+from oddsift.runtime import archive, progress
+from oddsift.runtime.checks import whole_number
+from oddsift.runtime.files import FilePath
+from oddsift.runtime.messages import InputError
+from oddsift.tables import Options, Records, Schema, Table, learn_schema
+
+LEAST_HISTORY = 20  # with fewer, no record could reach a p-value of 0.05
+_FORMAT = archive.Format("oddsift model", 1)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """What is normal in one history. It never changes, so threads can share it."""
+
+    ranker: Ranker
+    known: tuple[Known, ...] = ()
+
+    @property
+    def schema(self) -> Schema:
+        return self.ranker.normal.schema
+
+    def __repr__(self) -> str:
+        rows = self.ranker.normal.history_rows
+        return f"<oddsift.Model of {rows:,} records and {self.schema.modelled} columns>"
+
+    def score(self, table: Table) -> pl.DataFrame:
+        """Each record on its own, in input order: `row`, `score` and `p_value`."""
+        return self.ranker.score(table)
+
+    def rank(self, table: Table, top: int | None = None) -> pl.DataFrame:
+        """The batch weighed together, best first: row, score, p_value, q_value and reason."""
+        return self.ranker.rank(table, top)
+
+    def scan(
+        self,
+        table: Table,
+        *,
+        method: str = scanning.DEFAULT_METHOD,
+        level: float = 0.05,
+        groups: int = 20,
+        replicates: int | None = None,
+        **settings: object,
+    ) -> ScanResult:
+        """Find up to `groups` groups of records that are anomalous together at `level`.
+
+        `replicates` fixes the number of ordinary batches drawn; by default, drawing stops once the
+        answer is clear. `settings` go to the published `method` that is named.
+        """
+        wanted = scanning.demands(level, groups, replicates, self.ranker.seed)
+        records = self.schema.encode(table)
+        return scanning.scan_records(self.ranker, self.known, records, wanted, method, settings)
+
+    def with_known(self, name: str, examples: Table | Records) -> Self:
+        """A model whose scans name recurrences of these records' pattern, and do not alert."""
+        records = examples if isinstance(examples, Records) else self.schema.encode(examples)
+        if len(records) < LEAST_ROWS:
+            raise InputError(f"the known pattern {name!r} needs at least {LEAST_ROWS} examples")
+        others = [known for known in self.known if known.name != name]
+        return replace(self, known=(*others, Known(name, records)))
+
+    def save(self, path: FilePath) -> None:
+        """Write one data-only file. It holds records of the history: guard it as you do them."""
+        archive.save(path, _FORMAT, self.to_state())
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "schema": self.schema.to_state(),
+            "normal": self.ranker.normal.to_state(),
+            "ranker": self.ranker.to_state(),
+            "known": [{"name": k.name, "examples": k.examples.to_state()} for k in self.known],
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        schema = Schema.from_state(state["schema"])
+        normal = Normal.from_state(state["normal"], schema)
+        known = (
+            Known(k["name"], Records.from_state(k["examples"], schema)) for k in state["known"]
+        )
+        return cls(Ranker.from_state(state["ranker"], normal), tuple(known))
+
+
+def fit(
+    history: Table,
+    time: str | None = None,
+    id: str | None = None,
+    ignore: Sequence[str] = (),
+    context: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    numeric: Sequence[str] = (),
+    seed: int = 0,
+    *,
+    exact: Sequence[str] = (),
+    day_first: bool | None = None,
+    decimal: str | None = None,
+    detector: object = None,
+) -> Model:
+    """Learn what is normal from a table of mostly normal records."""
+    seed = whole_number("seed", seed, least=0)
+    options = Options(time, id, ignore, context, categorical, numeric, exact, day_first, decimal)
+    with progress.task("Learning what is normal"):
+        records = learn_schema(history, options).encode(history)
+        if len(records) < LEAST_HISTORY:
+            raise InputError(
+                f"the history is too short: it has {len(records)} records, "
+                f"and at least {LEAST_HISTORY} are needed"
+            )
+        return Model(Ranker.fit(Normal.fit(records, seed), detector, seed))
+
+
+def load(path: FilePath) -> Model:
+    """Open a file that `Model.save` wrote."""
+    return archive.load(path, _FORMAT, Model.from_state)

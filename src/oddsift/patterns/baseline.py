@@ -1,0 +1,60 @@
+"""What an ordinary batch is, and how far a region stands out from that."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from oddsift.patterns.regions import Split, excesses
+from oddsift.runtime.compiled import Floats, Ints
+
+
+class Weighed(NamedTuple):
+    """For each region."""
+
+    scores: Floats
+    expected: Floats  # rows of the batch, if it were ordinary
+
+
+class Baseline(Protocol):
+    batch: Split
+    weights: Floats  # of each row in a region's pooled count
+    drifts: bool
+    replicates: int | None  # how many ordinary batches there are; None for any number
+
+    def replicate(self, number: int) -> Split: ...
+
+    def weigh(self, regions: Sequence[Ints], split: Split) -> Weighed: ...
+
+
+class Shuffles:
+    """An ordinary batch is a random draw from the pool, with the real batch's mix of strata."""
+
+    drifts = False
+    replicates: int | None = None
+
+    def __init__(self, strata: Ints, history_rows: int, seed: int) -> None:
+        self.seed = seed
+        self.batch = Split.of(np.arange(history_rows, len(strata)), len(strata))
+        sizes = np.bincount(strata)
+        self.quotas = np.bincount(strata[history_rows:], minlength=len(sizes))
+        self.members = np.split(np.argsort(strata, kind="stable"), np.cumsum(sizes)[:-1])
+        chance = self.quotas / np.maximum(sizes, 1)
+        self.weights: Floats = (chance / self.batch.share)[strata]
+        self.stands_for = (self.quotas / np.maximum(sizes - self.quotas, 1))[strata]
+
+    def replicate(self, number: int) -> Split:
+        rng = np.random.default_rng([self.seed, number])
+        drawn = [
+            rng.choice(members, quota, replace=False, shuffle=False)
+            for members, quota in zip(self.members, self.quotas, strict=True)
+            if quota
+        ]
+        return Split.of(np.sort(np.concatenate(drawn)), len(self.weights))
+
+    def weigh(self, regions: Sequence[Ints], split: Split) -> Weighed:
+        inside = [split.in_batch[rows] for rows in regions]
+        observed = np.array([np.count_nonzero(marks) for marks in inside])
+        pooled = np.array([self.weights[rows].sum() for rows in regions])
+        expected = [self.stands_for[r[~m]].sum() for r, m in zip(regions, inside, strict=True)]
+        return Weighed(excesses(observed, pooled, self.batch.share), np.array(expected))

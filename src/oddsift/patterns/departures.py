@@ -1,0 +1,85 @@
+"""How far one period's count departs from the other periods', given how much they vary.
+
+Each row of counts, be it a rule, a site or the whole volume, has its own level, weekly shape and
+spread. Periods in which it stood far out are left out of all three, so that a past outbreak does
+not hide the next one.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsift.runtime.compiled import Flags, Floats, Ints
+
+_LEAST_PER_SLOT = 3
+_OUTLYING_SPREADS = 5.0
+_MOST_OUTLYING = 0.1
+_SLOT_EVIDENCE = 3.0
+
+
+class Departures(NamedTuple):
+    scores: Floats  # a log-likelihood ratio over the dispersion; negative for too few
+    expected: Floats
+
+
+def _median(values: Floats) -> Floats:
+    # Sorting short rows is several times as fast as np.median.
+    ordered = np.sort(values, axis=1)
+    count = values.shape[1]
+    return (ordered[:, (count - 1) // 2, None] + ordered[:, count // 2, None]) / 2
+
+
+def _ordinary(counts: Floats, exposure: Floats, in_slot: Flags) -> Flags:
+    rates = counts / exposure
+    usual = np.repeat(_median(rates), counts.shape[1], axis=1)
+    for members in in_slot.T[in_slot.sum(axis=0) > _LEAST_PER_SLOT]:
+        usual[:, members] = _median(rates[:, members])
+    # On the square-root scale a Poisson count has a spread of one half, whatever its mean.
+    distance = 2 * np.abs(np.sqrt(counts + 0.375) - np.sqrt(usual * exposure + 0.375))
+    limit = _OUTLYING_SPREADS * np.maximum(1.48 * _median(distance), 1.0)
+    most = max(int(_MOST_OUTLYING * counts.shape[1]), 1)
+    ordinary: Flags = distance <= np.maximum(limit, np.sort(distance, axis=1)[:, -most - 1, None])
+    return ordinary
+
+
+def _misfit(counts: Floats, means: Floats) -> Floats:
+    """Pearson's chi-square of each row."""
+    misfit: Floats = ((counts - means) ** 2 / np.maximum(means, 1e-9)).sum(axis=1)
+    return misfit
+
+
+def _log_ratio(count: Floats, mean: Floats) -> Floats:
+    return count * np.log(np.maximum(count, 1e-300) / np.maximum(mean, 1e-300))
+
+
+def departures(counts: Floats, exposure: Floats, slots: Ints, period: int) -> Departures:
+    """`counts` is rows by periods, and is expected to be proportional to `exposure`."""
+    exposure = np.maximum(np.broadcast_to(exposure, counts.shape), 1e-9)
+    observed, own_exposure = counts[:, period], exposure[:, period]
+    others = np.arange(len(slots)) != period
+    counts, exposure = counts[:, others], exposure[:, others]
+    in_slot = slots[others, None] == np.unique(slots)
+    ordinary = _ordinary(counts, exposure, in_slot)
+    counts, exposure, kept = counts * ordinary, exposure * ordinary, ordinary.sum(axis=1)
+    past, past_exposure = counts.sum(axis=1), exposure.sum(axis=1)
+    misfit = _misfit(counts, exposure * (past / past_exposure)[:, None])
+    dispersion = misfit / (kept - 1)
+
+    own_slot = np.searchsorted(np.unique(slots), slots[period])
+    shapes = in_slot.any(axis=0).sum()
+    if shapes > 1 and in_slot[:, own_slot].sum() >= _LEAST_PER_SLOT:
+        slot_counts, slot_exposure = counts @ in_slot, np.maximum(exposure @ in_slot, 1e-9)
+        left = _misfit(counts, exposure * ((slot_counts / slot_exposure) @ in_slot.T))
+        within = left / np.maximum(kept - shapes, 1)
+        weekly = (misfit - left) / (shapes - 1) > _SLOT_EVIDENCE * np.maximum(within, 1)
+        past = np.where(weekly, slot_counts[:, own_slot], past)
+        past_exposure = np.where(weekly, slot_exposure[:, own_slot], past_exposure)
+        dispersion = np.where(weekly, within, dispersion)
+
+    # What lies beyond chance is a swing in the rate, so it weighs more in a larger period.
+    larger = np.maximum(own_exposure * kept / exposure.sum(axis=1), 1)
+    dispersion = 1 + np.maximum(dispersion - 1, 0) * larger
+    rate = (observed + past) / (own_exposure + past_exposure)
+    ratio = _log_ratio(observed, rate * own_exposure) + _log_ratio(past, rate * past_exposure)
+    expected = past / past_exposure * own_exposure
+    return Departures(np.sign(observed - expected) * ratio / dispersion, expected)

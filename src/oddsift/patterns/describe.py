@@ -1,0 +1,154 @@
+"""A short rule for any group of records, and how the group differs from the history."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsift.patterns import wording
+from oddsift.patterns.pattern import Difference, Share
+from oddsift.patterns.pool import Pool
+from oddsift.patterns.regions import Split
+from oddsift.patterns.rules import Climber, Rule
+from oddsift.runtime.compiled import Flags, Floats, Ints
+
+_LEAST_FIT = 0.6
+_FIT_PER_NAT = 0.004  # what a rule must gain in fit to be longer
+_GUESSES = 4
+_MOST_COLUMNS = 6
+_LEAST_CONTRAST = 0.5
+_SHOWN_VALUES = 5
+
+
+class Description(NamedTuple):
+    columns: tuple[str, ...]
+    rule: str
+    coverage: float
+    precision: float
+    differences: tuple[Difference, ...]
+
+
+class _Contrast(NamedTuple):
+    """One column of a group beside the history."""
+
+    strength: float  # in nats per record of the group
+    favoured: Flags  # the items that the group holds more often
+    in_group: Floats
+    in_history: Floats
+
+
+class Describer:
+    def __init__(self, pool: Pool) -> None:
+        self.pool, self.items = pool, pool.items
+        self.climber = Climber(pool.items, np.ones(len(pool)))
+        history = slice(pool.history_rows)
+        self.usual = [self.items.counts(p, history) for p in range(len(pool.columns))]
+
+    def _contrast(self, position: int, members: Ints) -> _Contrast:
+        in_group = self.items.counts(position, members) / len(members)
+        in_history = self.usual[position] / self.pool.history_rows
+        floor = 0.5 / self.pool.history_rows
+        if self.items.ordered[position]:
+            lead = np.append(0, np.cumsum((in_group - 2 * in_history)[1:]))
+            stop = int((lead - np.minimum.accumulate(lead)).argmax())
+            start = stop - int(lead[stop::-1].argmin())
+            favoured = (np.arange(len(lead)) > start) & (np.arange(len(lead)) <= stop)
+            if in_group[0] - in_history[0] >= lead[stop] - lead[start]:
+                favoured = np.arange(len(lead)) == 0
+        else:
+            lead = in_group - in_history
+            favoured = (in_group > 2 * in_history) & (in_group * len(members) > 1)
+            favoured &= lead >= 0.02 * lead.max()
+            favoured[lead.argmax()] = True
+        share, usual = in_group[favoured].sum(), in_history[favoured].sum()
+        strength = share * np.log(max(share, floor) / (usual + floor)) * (share - usual) ** 2
+        return _Contrast(strength, favoured, in_group, in_history)
+
+    def _fit(self, rule: Rule, members: Ints) -> tuple[float, float]:
+        met = np.count_nonzero(rule.fails[members] == 0)
+        in_batch = np.count_nonzero(rule.fails[self.pool.history_rows :] == 0)
+        return met / len(members), met / max(in_batch, 1)
+
+    def _rule(self, members: Ints, contrasts: list[_Contrast], hint: list[int]) -> Rule:
+        split = Split.of(members, len(self.pool))
+        telling = sorted(range(len(contrasts)), key=lambda p: -contrasts[p].strength)[:_GUESSES]
+        guesses = [{p: contrasts[p].favoured} for p in telling]
+        guesses += [{p: contrasts[p].favoured for p in hint[:3]}]
+        rules = [self.climber.climb(split, guess) for guess in [{}, *guesses]]
+        rules += [self.climber.climb(split, guess, steps=0) for guess in guesses]
+
+        def merit(rule: Rule) -> float:
+            coverage, precision = self._fit(rule, members)
+            in_history = np.count_nonzero(rule.fails[: self.pool.history_rows] == 0)
+            stray = in_history / self.pool.history_rows * split.share
+            return float(np.sqrt(coverage * precision) - _FIT_PER_NAT * rule.costs.sum() - stray)
+
+        return max((rule for rule in rules if rule.positions.max() >= 0), key=merit)
+
+    def _shares(self, position: int, contrast: _Contrast) -> tuple[Share, ...]:
+        _, favoured, in_group, in_history = contrast
+        numbers = np.arange(len(favoured))
+        if self.items.ordered[position]:
+            inside = np.flatnonzero(favoured)
+            parts = [favoured, (numbers > 0) & (numbers < inside[0]), numbers > inside[-1]]
+            parts = [parts[1], parts[0], parts[2], (numbers == 0) & ~favoured]
+            parts = [part for part in parts if in_group[part].any() or in_history[part].any()]
+            names = [wording.range_name(self.pool, position, part) for part in parts]
+        else:
+            weight = in_group + in_history / 2
+            top = np.argsort(-weight, kind="stable")[: min(_SHOWN_VALUES, np.count_nonzero(weight))]
+            parts = [numbers == item for item in top]
+            names = [wording.value_name(self.pool, position, item) for item in top]
+            if weight[rest := ~np.isin(numbers, top)].any():
+                parts, names = [*parts, rest], [*names, "all others"]
+        return tuple(
+            Share(name, float(in_group[part].sum()), float(in_history[part].sum()))
+            for name, part in zip(names, parts, strict=True)
+        )
+
+    def _difference(self, position: int, contrast: _Contrast) -> Difference:
+        _, favoured, in_group, in_history = contrast
+        usual = in_history[favoured].sum()
+        text = (
+            f"{wording.condition(self.pool, position, favoured)}: "
+            f"{wording.percent(min(in_group[favoured].sum().round(9), 1))} of the group, "
+            + (
+                f"{wording.percent(usual.round(9))} of the history"
+                if usual
+                else "none in the history"
+            )
+        )
+        name = wording.column_name(self.pool, position)
+        return Difference(name, text, self._shares(position, contrast))
+
+    def expected(self, members: Ints, columns: tuple[int, ...]) -> float:
+        """For a group with no region: how many batch rows would meet its best rule."""
+        contrasts = [self._contrast(p, members) for p in range(len(self.usual))]
+        rule = self._rule(
+            members, contrasts, np.flatnonzero(np.isin(self.pool.columns, columns)).tolist()
+        )
+        history = self.pool.history_rows
+        return float(np.mean(rule.fails[:history] == 0) * (len(self.pool) - history))
+
+    def describe(self, members: Ints, columns: tuple[int, ...]) -> Description:
+        """`members` are batch rows of the pool, and `columns` those in which they were found."""
+        contrasts = [self._contrast(p, members) for p in range(len(self.usual))]
+        by_strength = sorted(range(len(contrasts)), key=lambda p: -contrasts[p].strength)
+        found_in = [p for p in by_strength if self.pool.columns[p] in columns]
+        rule = self._rule(members, contrasts, found_in)
+        coverage, precision = self._fit(rule, members)
+        if min(coverage, precision) >= _LEAST_FIT or not found_in:
+            shown = [p for p in by_strength if p in rule.positions]
+            for p in shown:
+                contrasts[p] = contrasts[p]._replace(favoured=rule.allowed[self.items.span(p)])
+            text = " and ".join(
+                wording.condition(self.pool, p, contrasts[p].favoured) for p in shown
+            )
+        else:
+            shown, coverage, precision = found_in[:_MOST_COLUMNS], 1.0, 1.0
+            names = [wording.column_name(self.pool, p) for p in shown]
+            text = f"unusual values of {wording.joined(names)}"
+        least = max(_LEAST_CONTRAST, 6 / len(members))
+        also = [p for p in by_strength if p not in shown and contrasts[p].strength > least]
+        differences = [self._difference(p, contrasts[p]) for p in (shown + also)[:_MOST_COLUMNS]]
+        names = [difference.column for difference in differences]
+        return Description(tuple(names), text, coverage, precision, tuple(differences))

@@ -1,0 +1,59 @@
+"""The baseline for time-stamped records: an ordinary batch is a past period."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from oddsift.patterns.baseline import Weighed
+from oddsift.patterns.departures import departures
+from oddsift.patterns.items import Items
+from oddsift.patterns.regions import LEAST_ROWS, Split
+from oddsift.runtime.compiled import Flags, Floats, Ints
+
+_MOST_REPLICATES = 100
+_STEADY_DISPERSION = 2.0
+
+
+class PastPeriods:
+    """`periods` has each row's period, 0 for the batch, and `slots` each period's weekday."""
+
+    drifts = True
+
+    def __init__(self, periods: Ints, slots: Ints, strata: Ints) -> None:
+        self.periods, self.slots, self.strata = periods, slots, strata
+        self.replicates: int | None = min(len(slots) - 1, _MOST_REPLICATES)
+        self.weights: Floats = np.ones(len(periods))
+        self.batch = self.replicate(-1)
+        self.mix = self.by_period(strata, int(strata.max()) + 1)
+
+    def replicate(self, number: int) -> Split:
+        return Split.of(np.flatnonzero(self.periods == number + 1), len(self.periods), number + 1)
+
+    def by_period(self, values: Ints, size: int) -> Floats:
+        """Values by periods: the count of rows."""
+        cells = values.astype(np.int64) * len(self.slots) + self.periods
+        return np.bincount(cells, None, size * len(self.slots)).reshape(size, -1).astype(float)
+
+    def weigh(self, regions: Sequence[Ints], split: Split) -> Weighed:
+        counts = np.zeros((len(regions), len(self.slots)))
+        in_strata = np.zeros((len(regions), len(self.mix)))
+        for k, rows in enumerate(regions):
+            counts[k] = np.bincount(self.periods[rows], minlength=len(self.slots))
+            in_strata[k] = np.bincount(self.strata[rows], minlength=len(self.mix))
+        exposure = (in_strata + 1e-3) / np.maximum(self.mix.sum(axis=1), 1) @ self.mix
+        scores, expected = departures(counts, exposure, self.slots, split.period)
+        enough = counts[:, split.period] >= LEAST_ROWS
+        return Weighed(np.maximum(scores, 0) * enough, expected)
+
+    def steady(self, items: Items) -> Flags:
+        """The columns whose mix of values changes least from one past period to the next."""
+        dispersions = np.zeros(len(items.columns))
+        for position, values in enumerate(items.of_rows):
+            counts = self.by_period(np.minimum(values, 1_000), 1_001)[:, 1:]
+            counts = counts[counts.sum(axis=1) > 0]
+            means = np.outer(counts.sum(axis=1), counts.sum(axis=0) / counts.sum())
+            misfits = ((counts - means) ** 2 / np.maximum(means, 1e-9)).mean(axis=1)
+            dispersions[position] = np.quantile(misfits, 0.9)
+        limit = max(_STEADY_DISPERSION, np.quantile(dispersions, 0.5, method="lower"))
+        steady: Flags = dispersions <= limit
+        return steady

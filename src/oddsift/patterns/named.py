@@ -1,0 +1,41 @@
+"""A published method as the scan, with a p-value from the same ordinary batches."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from oddsift.patterns.comparison import Comparison
+from oddsift.patterns.describe import Describer
+from oddsift.patterns.published.finding import Finding
+from oddsift.patterns.published.methods import prepare
+from oddsift.patterns.scan import Demands, Outcome, group_pattern, tested
+from oddsift.runtime.compiled import Floats
+
+
+def _best(finding: Finding) -> Floats:
+    return np.array([finding.groups[0].score if finding.groups else finding.score])
+
+
+def scan_with(
+    method: str, settings: Mapping[str, object], comparison: Comparison, demands: Demands
+) -> Outcome:
+    pool, baseline = comparison.pool, comparison.baseline
+    own = np.arange(len(pool)) < pool.history_rows
+    arguments = (method, pool.normal, pool.records, own)
+    search = prepare(*arguments, seed=demands.seed, groups=demands.groups, **settings)
+    finding = search(baseline.batch.rows)
+    null = tested(
+        comparison, demands, _best(finding), lambda k: _best(search(baseline.replicate(k).rows))
+    )
+    describer, patterns = Describer(pool), []
+    for group in finding.groups:
+        p_value = null.p_value(null.strength(0, group.score))
+        if p_value.value <= demands.level:
+            columns = tuple(group.columns.tolist())
+            expected = describer.expected(group.rows, columns)
+            found = (group.rows, columns, expected, group.score, p_value, method)
+            patterns.append(group_pattern(comparison, describer, *found))
+    # These methods give an order and no odds, so the score counts the rows that come after.
+    scores = np.zeros(len(comparison.batch_rows) + sum(len(r.rows) for r in comparison.known))
+    scores[comparison.in_input(finding.order)] = np.arange(len(finding.order), 0, -1)
+    return Outcome(null.p_value(null.observed), tuple(patterns), null.drawn, lambda _: scores)

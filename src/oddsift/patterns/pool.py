@@ -1,0 +1,46 @@
+"""History and batch side by side, so that every search treats them alike."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from oddsift.normal import Normal
+from oddsift.patterns.items import Items
+from oddsift.runtime.compiled import Floats, Ints
+from oddsift.tables import Records
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The first `history_rows` of `records` are from the reference; the batch follows."""
+
+    normal: Normal
+    records: Records
+    history_rows: int
+    columns: Ints  # those that a finding may be about
+
+    @classmethod
+    def of(cls, normal: Normal, reference_rows: Ints, *others: Records) -> Self:
+        records = Records.concat([normal.reference.take(reference_rows), *others])
+        columns = np.flatnonzero([not column.context for column in normal.schema.columns])
+        return cls(normal, records, len(reference_rows), columns)
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    @cached_property
+    def items(self) -> Items:
+        return Items.of(self.records, self.columns)
+
+    @cached_property
+    def dependence(self) -> Floats:
+        """Columns of the items by rows: log P(value | parents) - log P(value) in the history."""
+        history = self.records.take(slice(self.history_rows))
+        batch = self.records.take(slice(self.history_rows, None))
+        parts = self.normal.cells(history, own=True), self.normal.cells(batch)
+        modelled = self.columns[self.columns < self.normal.schema.modelled]
+        dependence = np.zeros((len(self.columns), len(self)), np.float32)
+        dependence[: len(modelled)] = np.hstack([part.dependence[modelled] for part in parts])
+        return dependence

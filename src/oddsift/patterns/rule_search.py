@@ -1,0 +1,152 @@
+"""The search for surges of ordinary-looking records: rules over value sets and numeric ranges.
+
+A new route is a common carrier and a common destination, so no single column leads to it. Every
+pair of columns, and every triple where they are few, is therefore counted for its most overfull
+cell, and the climb starts from the best of those.
+"""
+
+from itertools import combinations, islice
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsift.patterns.items import Items
+from oddsift.patterns.regions import LEAST_ROWS, Region, Split, could_beat, excess
+from oddsift.patterns.rules import Climber
+from oddsift.runtime import workers
+from oddsift.runtime.compiled import Floats, Ints, kernel
+
+_STARTS = 8
+_GUESS_COST = 0.6  # of a rule's, since a guess is only part of the rule that it leads to
+_MOST_VIEWS = 2_000
+_TRIPLE_CELLS = 1_000_000
+_MOST_CELLS = 1 << 15
+
+
+class _Views(NamedTuple):
+    """Tables of counts over up to three columns. In the largest, some cells share a place."""
+
+    positions: Ints  # views by 3; a view of fewer columns repeats one
+    strides: Ints  # 0 for a repeated column
+    starts: Ints
+    pooled: Floats
+    value_starts: Ints
+    value_costs: Floats
+
+
+@kernel
+def _fill_cells(views: _Views, view: int, values: Ints, cells: Ints) -> None:
+    columns, strides = views.positions[view], views.strides[view]
+    first, second, third = values[columns[0]], values[columns[1]], values[columns[2]]
+    a, b, c = strides[0], strides[1], strides[2]
+    for row in range(len(cells)):
+        cells[row] = (first[row] * a + second[row] * b + third[row] * c) & (_MOST_CELLS - 1)
+
+
+@kernel
+def _count_pool(views: _Views, span: tuple[int, int], values: Ints, weights: Floats) -> None:
+    cells = np.empty(len(weights), np.uint16)
+    for view in range(span[0], span[1]):
+        _fill_cells(views, view, values, cells)
+        pooled = views.pooled[views.starts[view] :]
+        for row in range(len(cells)):
+            pooled[cells[row]] += weights[row]
+
+
+@kernel
+def _best_cells(views: _Views, values: Ints, share: float, scores: Floats, rows: Ints) -> None:
+    """For each view: the score of its best cell, and a row of `values` that lies in it."""
+    cells = np.empty(values.shape[1], np.uint16)
+    counts = np.zeros(_MOST_CELLS, np.int32)
+    full = np.empty(len(cells) + 1, np.uint32)
+    for view in range(len(scores)):
+        _fill_cells(views, view, values, cells)
+        pooled, found = views.pooled[views.starts[view] :], 0
+        for row in range(len(cells)):
+            count = counts[cells[row]] + 1
+            counts[cells[row]], full[np.uint64(found)] = count, row
+            found += count == LEAST_ROWS
+        for row in full[:found]:
+            observed, cost = float(counts[cells[row]]), 0.0
+            for k in range(3):
+                position = views.positions[view, k]
+                value = views.value_starts[position] + values[position, row]
+                cost += views.value_costs[value] if views.strides[view, k] else 0.0
+            if could_beat(observed, float(pooled[cells[row]]), share, scores[view] + cost):
+                score = excess(observed, float(pooled[cells[row]]), share) - cost
+                if score > scores[view]:
+                    scores[view], rows[view] = score, row
+        size = views.starts[view + 1] - views.starts[view]
+        for cell in range(size if size < 8 * len(cells) else 0):
+            counts[cell] = 0
+        for row in range(0 if size < 8 * len(cells) else len(cells)):
+            counts[cells[row]] = 0
+
+
+def _column_sets(variety: Floats, batch_rows: int) -> list[tuple[int, ...]]:
+    """Single columns, pairs with the most varied columns first, and triples if they are cheap."""
+    order = [p for p in np.argsort(-variety, kind="stable").tolist() if variety[p] > 0]
+    pairs = ((a, b) for k, b in enumerate(order) for a in order[:k])
+    sets = [*((p,) for p in range(len(variety))), *islice(pairs, _MOST_VIEWS)]
+    if comb(len(order), 3) <= min(_TRIPLE_CELLS // batch_rows, _MOST_VIEWS):
+        sets += combinations(order, 3)
+    return sets
+
+
+class RuleSearch:
+    def __init__(self, items: Items, weights: Floats, batch_rows: int) -> None:
+        self.items = items
+        self.climber = Climber(items, weights)
+        # A first guess takes a number's whole bin, which the climb then narrows or widens.
+        self.value_of_item = [
+            items.codes[items.span(p)] if ordered else np.arange(len(items.codes[items.span(p)]))
+            for p, ordered in enumerate(items.ordered)
+        ]
+        self.values = np.array(
+            [v.astype(np.uint16)[i] for v, i in zip(self.value_of_item, items.of_rows, strict=True)]
+        )
+        self.views = self._empty_views(batch_rows)
+        workers.each(
+            lambda span: _count_pool(self.views, span, self.values, weights),
+            workers.spans(len(self.views.positions), 32),
+        )
+
+    def _empty_views(self, batch_rows: int) -> _Views:
+        arities = [int(values.max()) + 1 for values in self.value_of_item]
+        costs = [
+            np.full(arity, np.log(arity)) if ordered else self.items.costs[self.items.span(p)]
+            for p, (arity, ordered) in enumerate(zip(arities, self.items.ordered, strict=True))
+        ]
+        variety = np.array([1 - np.bincount(v).max() / len(v) for v in self.values])
+        positions, strides, sizes = [], [], [0]
+        for view in _column_sets(variety, batch_rows):
+            steps = [1]
+            for position in view:
+                steps.append(steps[-1] * (arities[position] | 1))  # odd, to spread when wrapped
+            positions.append([*view, *view[:1] * (3 - len(view))])
+            strides.append([step % _MOST_CELLS for step in steps[:-1]] + [0] * (3 - len(view)))
+            sizes.append(min(steps[-1], _MOST_CELLS))
+        return _Views(
+            np.array(positions),
+            np.array(strides, np.uint16),
+            np.cumsum(sizes),
+            np.zeros(sum(sizes), np.float32),
+            np.cumsum([0, *arities]),
+            _GUESS_COST * (np.concatenate(costs) + self.climber.space.column_cost),
+        )
+
+    def __call__(self, split: Split) -> list[Region]:
+        views = self.views
+        scores, rows = np.full(len(views.positions), -np.inf), np.zeros(len(views.positions), int)
+        _best_cells(views, self.values.take(split.rows, axis=1), split.share, scores, rows)
+        rules = []
+        for view in np.argsort(-scores, kind="stable")[: 4 * _STARTS]:
+            if scores[view] == -np.inf or len(rules) == _STARTS:
+                break
+            row = split.rows[rows[view]]
+            if any(rule.fails[row] == 0 for rule in rules):
+                continue
+            guess = {p: self.value_of_item[p] == self.values[p, row] for p in views.positions[view]}
+            rules.append(self.climber.climb(split, guess))
+        return [rule.region(self.items) for rule in rules]

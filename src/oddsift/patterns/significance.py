@@ -1,0 +1,127 @@
+"""P-values that allow for the whole search: run it again on batches known to be ordinary.
+
+Each search has a scale of its own, so its best score becomes a strength: how far it lies above
+that search's usual best. A batch's statistic is its greatest strength.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsift.runtime import progress, workers
+from oddsift.runtime.compiled import Floats
+
+_ROUND = 20
+_LEAST_FOR_TAIL = 8
+_CLEAR_AFTER = 40
+_SMALLEST_P = 1e-12
+# The best of many log-likelihood ratios has a Gumbel tail of about this scale.
+_USUAL_SCALE = 1.1
+_USUAL_SCALE_WEIGHT = 20
+_OUTBREAK_STRENGTH = 9.0
+_MOST_OUTBREAKS = 0.2
+_DRIFT_KNEE = 8.0
+
+
+class PValue(NamedTuple):
+    value: float
+    is_bound: bool
+
+
+class Null:
+    """The best scores of ordinary batches (rows) in each search (columns), beside the real batch's.
+
+    Under `drift` the ordinary batches are past periods. Their scores have a long tail, so they are
+    compared on a logarithmic scale, and those that were outbreaks themselves are left out.
+    """
+
+    def __init__(self, observed: Floats, replicates: Floats, drift: bool) -> None:
+        self.drift, self.drawn = drift, len(replicates)
+        # The real batch has the same say in the scales as a replicate, which keeps the test exact.
+        scores = self._warped(np.vstack([observed, replicates]))
+        self.centres, upper = np.quantile(scores, [0.5, 0.8], axis=0)
+        measured = (upper - self.centres) / 1.13  # as these two quantiles lie in a Gumbel
+        if not drift:
+            trust = len(scores) / (len(scores) + _USUAL_SCALE_WEIGHT)
+            measured = np.maximum(measured * trust + _USUAL_SCALE * (1 - trust), measured / 1.5)
+        self.scales = np.maximum(measured, _USUAL_SCALE * (1 if drift else 0.8))
+        strengths = (scores - self.centres) / self.scales
+        self.observed = float(strengths[0].max())
+        self.strengths = np.sort(strengths[1:].max(axis=1))
+        if drift:
+            ordinary = np.searchsorted(self.strengths, _OUTBREAK_STRENGTH)
+            least = math.ceil(len(self.strengths) * (1 - _MOST_OUTBREAKS))
+            self.strengths = self.strengths[: max(int(ordinary), least)]
+
+    def _warped(self, scores: Floats) -> Floats:
+        return _DRIFT_KNEE * np.arcsinh(scores / _DRIFT_KNEE) if self.drift else scores
+
+    def strength(self, search: int, score: float) -> float:
+        return float((self._warped(np.array(score)) - self.centres[search]) / self.scales[search])
+
+    def as_strong(self, strength: float) -> int:
+        return int((self.strengths >= strength - 1e-9).sum())
+
+    def p_value(self, strength: float) -> PValue:
+        """By rank among the replicates; beyond them all, by the fitted tail if it fits them."""
+        count, as_strong = len(self.strengths), self.as_strong(strength)
+        by_rank = (as_strong + 1) / (count + 1)
+        if as_strong:
+            return PValue(by_rank, is_bound=False)
+        fitted = self._tail(strength)
+        if fitted is None:
+            return PValue(by_rank, is_bound=True)
+        return PValue(min(by_rank, max(fitted, _SMALLEST_P)), is_bound=fitted < _SMALLEST_P)
+
+    def _tail(self, strength: float) -> float | None:
+        """An exponential tail over the upper half, allowing for the doubt in its scale.
+
+        That is a Lomax tail, which is heavier the fewer replicates there are. It is refused if the
+        largest excess is too large beside the others for an exponential (Fisher's g test).
+        """
+        if len(self.strengths) < _LEAST_FOR_TAIL:
+            return None
+        base = (len(self.strengths) - 1) // 2
+        excesses = self.strengths[base + 1 :] - self.strengths[base]
+        count, total = len(excesses), max(float(excesses.sum()), 0.5 * len(excesses))
+        if count * (1 - excesses[-1] / total) ** (count - 1) < 0.001:
+            return None
+        beyond = strength - self.strengths[base]
+        return float((count + 1) / (len(self.strengths) + 1) * (1 + beyond / total) ** -count)
+
+
+def draw_null(
+    observed: Floats,
+    best_scores: Callable[[int], Floats],
+    most: int,
+    level: float | None,
+    drift: bool,
+) -> Null:
+    """Draw replicates 0, 1, ... up to `most`, until it is clear whether the batch passes `level`.
+
+    With no `level`, all are drawn. Rounds are of one size at any thread count.
+    """
+    scores: list[Floats] = []
+    with progress.task("Testing against ordinary batches", most) as advance:
+
+        def replicate(number: int) -> Floats:
+            found = best_scores(number)
+            advance(1)
+            return found
+
+        for span in workers.spans(most, _ROUND):
+            scores += workers.each(replicate, range(*span))
+            null = Null(observed, np.array(scores), drift)
+            if level is not None and _is_clear(null, most, level):
+                break
+    return null
+
+
+def _is_clear(null: Null, most: int, level: float) -> bool:
+    as_strong = null.as_strong(null.observed)
+    usual = level * null.drawn
+    if level < 1 and as_strong >= min(level * (most + 1), usual + 3 * math.sqrt(usual) + 1):
+        return True
+    return null.drawn >= _CLEAR_AFTER and null.p_value(null.observed).value <= min(level, 0.05) / 10

@@ -1,0 +1,72 @@
+"""Sets of items, in words."""
+
+import numpy as np
+
+from oddsift.patterns.items import RARE
+from oddsift.patterns.pool import Pool
+from oddsift.runtime.compiled import Flags, Ints
+from oddsift.tables.numbers import spelled
+
+_MOST_NAMED = 6
+
+
+def percent(share: float) -> str:
+    if share == 0 or share >= 0.1:
+        return f"{share:.0%}" if not 0.99 < share < 1 else "over 99%"
+    return f"{share:.1%}" if share >= 0.001 else "under 0.1%"
+
+
+def column_name(pool: Pool, position: int) -> str:
+    return pool.records.schema.columns[pool.items.columns[position]].name
+
+
+def value_name(pool: Pool, position: int, item: int) -> str:
+    code = pool.items.codes[pool.items.span(position)][item]
+    return "a rare value" if code == RARE else pool.records.label(pool.columns[position], code)
+
+
+def range_name(pool: Pool, position: int, allowed: Flags) -> str:
+    """By the least and greatest numbers that the pool has in the range."""
+    values = pool.records.numbers[pool.records.schema.numeric.index(pool.columns[position])]
+    inside = values[allowed[pool.items.of_rows[position]]]
+    if allowed[0] or not len(inside):
+        return "missing"
+    low, high = inside.min(), inside.max()
+    if low == high:
+        return spelled(low)
+    if high == np.nanmax(values):
+        return f"{spelled(low)} or more"
+    return (
+        f"{spelled(high)} or less"
+        if low == np.nanmin(values)
+        else f"{spelled(low)} to {spelled(high)}"
+    )
+
+
+def _listed(pool: Pool, position: int, items: Ints) -> str:
+    names = [value_name(pool, position, item) for item in items[:_MOST_NAMED]]
+    more = f" and {len(items) - _MOST_NAMED:,} more" if len(items) > _MOST_NAMED else ""
+    return "{" + ", ".join(names) + more + "}"
+
+
+def condition(pool: Pool, position: int, allowed: Flags) -> str:
+    name, items = column_name(pool, position), pool.items
+    codes, present = items.codes[items.span(position)], items.distinct[items.span(position)] > 0
+    inside, outside = np.flatnonzero(allowed & present), np.flatnonzero(~allowed & present)
+    if codes[inside].tolist() == [0]:
+        return f"{name} is missing"
+    if codes[outside].tolist() == [0] and len(inside) > 1:
+        return f"{name} is filled in"
+    if items.ordered[position]:
+        text = range_name(pool, position, allowed)
+        return f"{name} is {text}" if " " in text else f"{name} = {text}"
+    if len(inside) == 1:
+        verb = "is" if codes[inside[0]] == RARE else "="
+        return f"{name} {verb} {value_name(pool, position, inside[0])}"
+    if len(inside) > _MOST_NAMED and len(outside) < len(inside) / 2:
+        return f"{name} not in {_listed(pool, position, outside)}"
+    return f"{name} in {_listed(pool, position, inside)}"
+
+
+def joined(names: list[str]) -> str:
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
