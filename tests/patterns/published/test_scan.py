@@ -95,11 +95,11 @@ def test_a_block_planted_in_a_wide_table_comes_back_whole():
 
 
 def test_the_result_is_the_same_at_any_thread_count(monkeypatch):
-    pvalues = np.random.default_rng(1).random((8000, 24))
+    pvalues = naive.random_ranges(np.random.default_rng(1), 45_000, 24).round(3)
     results = []
     for threads in "1", "3":
         monkeypatch.setenv("ODDSIFT_THREADS", threads)
-        found = subset_scan(pvalues, seed=5)
+        found = subset_scan(pvalues, alpha_max=0.01, restarts=8, seed=5)
         results.append((found.rows.tolist(), found.columns.tolist(), found.alpha, found.score))
     assert results[0] == results[1]
 
@@ -115,6 +115,12 @@ def test_a_p_value_of_zero_scores_finitely(name):
     found = subset_scan([[0, 0.5], [0, 0.9], [1, 1]], statistic=name)
     assert found.rows.tolist() == [0, 1]
     assert 0 < found.score < np.inf
+
+
+def test_p_values_that_differ_in_their_last_bit_are_told_apart():
+    low = 0.01 * (1 + np.finfo(float).eps * np.random.default_rng(0).permutation(500))
+    found = subset_scan(low[:, None], alpha_max=np.sort(low)[99])
+    assert found.rows.tolist() == sorted(np.argsort(low)[:100])
 
 
 def test_the_layout_of_the_input_does_not_matter():

@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oddsift.patterns.published import steps
-from oddsift.patterns.published.steps import Cells, Choices, Levels
+from oddsift.patterns.published.cells import SMALLEST_P, cells_below
+from oddsift.patterns.published.steps import Choices, Levels
 from oddsift.runtime import workers
 from oddsift.runtime.compiled import Flags, Floats, Ints
 
-SMALLEST_P = 1e-300  # a p-value of 0 counts as this, which keeps scores finite
-_CELLS_PER_JOB = 500_000
+_CELLS_PER_JOB = 300_000
 _REFINED_SETS = 4
 _CORES = 3
 _NEAR = 0.9  # a grid score this close to the best may pass it at its exact alpha
-_SPAN_PARTS = np.arange(9) / 8
+_SPAN_PARTS = np.arange(17) / 16
 _GRID_RANKS = np.unique((1.5 ** np.arange(60)).astype(np.int64)) - 1
 _GRID_SHARES = 0.25 ** np.arange(1, 9)
 
@@ -96,16 +96,8 @@ class Table:
     def __init__(
         self, low: Floats, high: Floats, weight: Ints, alpha_max: float, higher_criticism: bool
     ) -> None:
-        places = np.flatnonzero(low <= alpha_max)
-        bottoms, tops = low.ravel()[places], np.maximum(high.ravel()[places], SMALLEST_P)
-        order = _sorting_order(tops)
-        starts, rows = np.zeros(low.shape[1] + 1, np.int64), np.empty(len(places), np.uint32)
-        low, high, lowest_ahead = np.empty((3, len(places)))
-        self.cells = Cells(starts, rows, low, high, lowest_ahead, weight.astype(np.int32))
-        steps.lay_out(bottoms, tops, places, order, self.cells)
+        self.cells, tops = cells_below(alpha_max, low, high, weight)
         self.higher_criticism = higher_criticism
-
-        tops = tops[order]
         tops = np.append(tops[: tops.searchsorted(alpha_max)], alpha_max)
         self.alphas = tops[np.append(tops[:-1] < tops[1:], True)]
         # From one grid level to the next, neither the count of cells nor alpha grows by much.
@@ -125,8 +117,7 @@ class Table:
         starts = np.vstack([starts, fullest, self._columns_for_cores(best, [0.0], alphas)])
         while len((found := self._climb(starts, alphas, seen)).score):
             top = np.argsort(-found.score, kind="stable")[:_REFINED_SETS]
-            if found.score[top[0]] <= best.score * _NEAR:
-                break
+            top = top[found.score[top] > _NEAR * max(best.score, found.score[top[0]])]
             refined = self.over_every_alpha(found.columns[top], _better(best, found))
             if refined.score <= best.score:
                 break
@@ -205,8 +196,8 @@ class Table:
             some = Choices._make(field[part] for field in choices)
             step(self.cells, levels, some, out[part], steps.scratch_for(self.cells))
 
-        work = len(self.cells.row) + len(alphas) * width
-        workers.each(run, workers.spans(count, 1 + _CELLS_PER_JOB // work))
+        jobs = 1 + count * (len(self.cells.row) + len(alphas) * width) // _CELLS_PER_JOB
+        workers.each(run, workers.spans(count, max(1, count // jobs)))
 
     def rows_of(self, best: Best) -> Ints:
         scratch = steps.scratch_for(self.cells)
@@ -225,11 +216,3 @@ def _better(best: Best, found: Choices) -> Best:
         return best
     score, alpha, threshold = (field.item(top) for field in found[1:])
     return Best(score, alpha, threshold, found.columns[top])
-
-
-def _sorting_order(values: Floats) -> Ints:
-    """A quicker `argsort` of positive numbers: each carries its place in its last bits."""
-    last_bits = (1 << len(values).bit_length()) - 1
-    order = np.sort(values.view(np.int64) & ~last_bits | np.arange(len(values))) & last_bits
-    mended: Ints = order[np.argsort(values[order], kind="stable")]  # linear when nearly in order
-    return mended

@@ -12,21 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oddsift.patterns.published.cells import Cells
 from oddsift.runtime.compiled import Flags, Floats, Ints, kernel, subkernel
 
 _TIE = 1e-12  # counts that differ by a smaller share differ by rounding alone
 _DEPTH = 128
-
-
-class Cells(NamedTuple):
-    """The cells that can be significant, column by column, each column in order of `high`."""
-
-    starts: Ints  # of each column
-    row: Ints
-    low: Floats
-    high: Floats
-    lowest_ahead: Floats  # the least `low` from here to the end of the column
-    weight: Ints  # per row: how many equal records it stands for
 
 
 class Levels(NamedTuple):
@@ -69,29 +59,6 @@ def scratch_for(cells: Cells) -> Scratch:
         np.empty((rows + 2 * columns, 2)),
         np.empty((_DEPTH, 4)),
     )
-
-
-@kernel
-def lay_out(low: Floats, high: Floats, places: Ints, order: Ints, cells: Cells) -> None:
-    """Fill `cells` from cells at `places` of a rows-by-columns table, `order` sorting `high`."""
-    columns = np.uint64(len(cells.starts) - 1)
-    for place in places:
-        cells.starts[np.uint64(place) % columns] += 1
-    for column in range(1, len(cells.starts)):
-        cells.starts[column] += cells.starts[column - 1]
-    total = cells.starts[-1]
-    for rank in range(total - 1, -1, -1):
-        source = order[rank]
-        row = np.uint64(places[source]) // columns
-        its_column = np.uint64(places[source]) - row * columns
-        cells.starts[its_column] -= 1
-        cell = cells.starts[its_column]
-        cells.row[cell], cells.low[cell], cells.high[cell] = row, low[source], high[source]
-    for column in range(len(cells.starts) - 1):
-        lowest = 1.0
-        for cell in range(cells.starts[column + 1] - 1, cells.starts[column] - 1, -1):
-            lowest = min(lowest, cells.low[cell])
-            cells.lowest_ahead[cell] = lowest
 
 
 @subkernel
