@@ -1,0 +1,1 @@
+"""Plain results in; terminal text, CSV, JSON and HTML out."""
