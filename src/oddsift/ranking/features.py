@@ -1,0 +1,132 @@
+"""The columns as the batch learners see them: at most 256 bins each, cut from both tables alike."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from oddsift.runtime.compiled import Flags, Floats, Ints
+from oddsift.tables import Records, bin_edges
+
+_MOST_BINS = 256
+_NUMBER_BINS = 48
+_TAIL_SHARES = np.array([0.001, 0.002, 0.004, 0.007, 0.012])
+_LEAST_COUNT = 3
+
+
+class _NumberBins(NamedTuple):
+    """Bin 0 holds missing numbers."""
+
+    column: int
+    number: int
+    edges: Floats
+
+    @classmethod
+    def learn(cls, column: int, history: Records, batch: Records) -> Self:
+        number = history.schema.numeric.index(column)
+        values = np.concatenate([history.numbers[number], batch.numbers[number]])
+        values = np.sort(values[~np.isnan(values)])
+        if not len(values):
+            return cls(column, number, values)
+        outer = (len(values) * _TAIL_SHARES).astype(np.int64)
+        edges = np.union1d(bin_edges(values, _NUMBER_BINS), values[[*outer, *(-1 - outer)]])
+        return cls(column, number, edges[edges > values[0]])
+
+    @property
+    def size(self) -> int:
+        return len(self.edges) + 2
+
+    def of(self, records: Records) -> Ints:
+        values = records.numbers[self.number]
+        return np.where(np.isnan(values), 0, 1 + self.edges.searchsorted(values, "right"))
+
+
+class _CategoryBins(NamedTuple):
+    """Bin 0 holds the values that are rare in the two tables together.
+
+    A bin for "never seen" would hold batch records alone, and so look odd in every clean batch.
+    """
+
+    column: int
+    known: Ints  # the bin of each code of the history
+    new: dict[str, int]  # and of each label that only the batch has
+    size: int
+
+    @classmethod
+    def learn(cls, column: int, history: Records, batch: Records) -> Self:
+        arity, labels = history.schema.columns[column].arity, batch.unseen[column]
+        counts = np.bincount(batch.codes[column], minlength=arity + len(labels))
+        counts[:arity] += np.bincount(history.codes[column], minlength=arity)[:arity]
+        common = np.argsort(-counts, kind="stable")[: _MOST_BINS - 1]
+        common = common[counts[common] >= _LEAST_COUNT]
+        bins = np.zeros(len(counts), np.uint8)
+        bins[common] = 1 + np.arange(len(common))
+        new = {labels[int(code - arity)]: int(bins[code]) for code in common[common >= arity]}
+        return cls(column, bins[:arity], new, len(common) + 1)
+
+    def of(self, records: Records) -> Ints:
+        labels = records.unseen[self.column]
+        new = np.zeros(len(labels), np.uint8)
+        if self.new and len(labels):
+            new = labels.replace_strict(self.new, default=0, return_dtype=pl.UInt8).to_numpy()
+        return np.concatenate([self.known, new]).take(records.codes[self.column])
+
+
+@dataclass(frozen=True)
+class Features:
+    cuts: tuple[_NumberBins | _CategoryBins, ...]
+
+    @classmethod
+    def learn(cls, columns: Ints, history: Records, batch: Records) -> Self:
+        """Bins for those of `columns` that vary, and in which the batch has not moved as a whole.
+
+        Interesting records are a minority. A column that sets most of the batch apart, such as a
+        running number, tells nothing about which of its records to look at.
+        """
+        cuts = []
+        for column in columns.tolist():
+            kind = _NumberBins if column in history.schema.numeric else _CategoryBins
+            cut = kind.learn(column, history, batch)
+            old, new = (np.bincount(cut.of(t), minlength=cut.size) for t in (history, batch))
+            expected = old / len(history) * len(batch)
+            moved = (new - expected)[new > expected + 3 * np.sqrt(expected + 1)].sum()
+            if np.count_nonzero(old + new) > 1 and moved <= len(batch) / 2:
+                cuts.append(cut)
+        return cls(tuple(cuts))
+
+    @cached_property
+    def columns(self) -> Ints:
+        return np.array([cut.column for cut in self.cuts], np.int64)
+
+    @cached_property
+    def ordered(self) -> Flags:
+        return np.array([isinstance(cut, _NumberBins) for cut in self.cuts], bool)
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Where each feature's bins begin, and the last ones end, when all are laid in a row."""
+        return np.cumsum([0, *(cut.size for cut in self.cuts)])
+
+    def bins(self, records: Records) -> Ints:
+        """Features by rows."""
+        bins = np.empty((len(self.cuts), len(records)), np.uint8)
+        for row, cut in zip(bins, self.cuts, strict=True):
+            row[:] = cut.of(records)
+        return bins
+
+    def likeness(self, bins: Ints) -> list[Floats]:
+        """For each feature, how alike any two of its bins are: a prior covariance of effects.
+
+        Near bins of a number are alike. Distance is by the log odds of rank in `bins`, so that the
+        tails, where few records lie, still count as far from the bulk.
+        """
+        matrices = [np.eye(cut.size, dtype=np.float32) for cut in self.cuts]
+        for feature in np.flatnonzero(self.ordered):
+            counts = np.bincount(bins[feature], minlength=len(matrices[feature]))[1:] + 0.5
+            ranks = (np.cumsum(counts) - counts / 2) / counts.sum()
+            places = np.log(ranks / (1 - ranks))
+            near = np.exp(-np.abs(places[:, None] - places) / 8)
+            matrices[feature][1:, 1:] = 2 * near + 0.03 * np.eye(len(near))
+        return matrices
