@@ -29,7 +29,7 @@ def counted_edges(distinct: Floats, counts: Ints, most: int = BINS) -> Floats:
     light_bins = max(most - len(heavy), 1)
     shares = np.arange(1, light_bins) * (counts.sum() / light_bins)
     starts = np.unique(np.concatenate([np.searchsorted(light_before, shares), heavy, heavy + 1]))
-    return distinct[starts[(starts > 0) & (starts < len(distinct))]].astype(np.float64)
+    return np.asarray(distinct[starts[(starts > 0) & (starts < len(distinct))]], np.float64)
 
 
 def bin_codes(numbers: Floats, edges: Floats, out: Ints) -> None:

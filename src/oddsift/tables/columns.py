@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from oddsift.runtime.compiled import Floats
+from oddsift.tables.lookup import Lookup
 from oddsift.tables.names import fold
 
 
@@ -51,8 +52,8 @@ class Column:
         return len(self.edges) + 2 if self.role is Role.NUMBER else len(self.values) + 1
 
     @cached_property
-    def known(self) -> pl.Enum:
-        return pl.Enum(self.values)
+    def lookup(self) -> Lookup:
+        return Lookup(self.values)
 
     @cached_property
     def labels(self) -> list[str]:
@@ -62,10 +63,13 @@ class Column:
     def code_of_folded(self) -> dict[str, int]:
         return {fold(value): code for code, value in enumerate(self.labels, 1)}
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The fields alone: a look-up table holds only in the process that made it."""
+        return {item.name: getattr(self, item.name) for item in fields(self)}
+
     def to_state(self) -> dict[str, Any]:
-        state = {item.name: getattr(self, item.name) for item in fields(self)}
-        return state | {"role": self.role.value, "strays": list(self.strays)}
+        return self.__getstate__() | {"role": self.role.value, "strays": list(self.strays)}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Column":
-        return cls(**state | {"role": Role(state["role"]), "strays": tuple(state["strays"])})
+        return cls(**{**state, "role": Role(state["role"]), "strays": tuple(state["strays"])})

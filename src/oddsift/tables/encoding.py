@@ -89,7 +89,7 @@ class Encoder:
             for index, column in enumerate(self.columns)
             if column.role is not Role.NUMBER and column.name in cells
         }
-        respelled: dict[str, tuple[str, str]] = {}
+        respelled: labels.Respelled = {}
         unseen = dict(zip(jobs, labels.code_columns(list(jobs.values()), respelled), strict=True))
         for name, (spelling, label) in respelled.items():
             message = labels.merging(name, [(label, spelling)])
@@ -106,32 +106,24 @@ class Encoder:
 
     def _read_numbers(self, cells: dict[str, pl.Series], out: Floats) -> None:
         columns = [self.columns[index] for index in self.schema.numeric]
-        texts = {c.name: cells[c.name] for c in columns if cells[c.name].dtype == pl.String}
-        parsed = pl.DataFrame(texts).cast(pl.Float64, strict=False)
-        plain, written = [], {}
-        for place, column in enumerate(columns):
-            source = cells[column.name]
-            found = numbers.plain_numbers(parsed[column.name] if column.name in texts else source)
-            if found is None or (
-                column.name in texts and parsed[column.name].null_count() > source.null_count()
-            ):
-                written[place] = numbers.Written.of(source)
-            else:
-                np.clip(found, -numbers.LARGEST, numbers.LARGEST, out=out[place])
-                plain += [] if numbers.is_typed(source) else [place]
+        sources = [cells[column.name] for column in columns]
+        found = numbers.plain_columns(sources)
+        written = {i: numbers.Written.of(sources[i]) for i, row in enumerate(found) if row is None}
         self.mark = numbers.shared_mark(list(written.values())) or self.mark
-        for place in plain:
-            column, source = columns[place], as_text(cells[columns[place].name])
+        for place, (column, row) in enumerate(zip(columns, found, strict=True)):
+            if row is None or numbers.is_typed(sources[place]):
+                continue
+            # A plain 1.234 needs a second look only where something speaks for thousands.
             commas = "," in (self.mark, column.decimal, self.schema.options.decimal)
-            if commas or (column.whole and np.any(out[place] > np.floor(out[place]))):
-                if numbers.points_may_group(source):
-                    written[place] = numbers.Written.of(source)
-                    continue
-            if self.mark is None and written and np.any(out[place] > np.floor(out[place])):
-                self.mark = None if numbers.points_may_group(source) else "."
-        for place, column_text in written.items():
-            found = self._resolved(columns[place], column_text)
-            np.clip(found, -numbers.LARGEST, numbers.LARGEST, out=out[place])
+            fractions = (column.whole or written) and np.any(row > np.floor(row))
+            if commas or fractions:
+                if numbers.points_may_group(as_text(sources[place])):
+                    written[place] = numbers.Written.of(sources[place])
+                elif fractions:
+                    self.mark = self.mark or "."
+        for place, row in enumerate(found):
+            row = self._resolved(columns[place], written[place]) if place in written else row
+            np.clip(row, -numbers.LARGEST, numbers.LARGEST, out=out[place])
 
     def _resolved(self, column: Column, written: numbers.Written) -> Floats:
         """This table's own evidence comes first, then the user's word, then the history's way."""
@@ -157,8 +149,9 @@ class Encoder:
             self.day_first = moments.day_first
             if self.guessed_day_first not in (None, self.day_first):
                 raise InputError(
-                    f"column {quoted(cells.name)}: dates from row {self.rows} on have day and month "
-                    "in another order than was assumed for those before; set `day_first` when fitting"
+                    f"column {quoted(cells.name)}: dates from row {self.rows} on have day and "
+                    "month in another order than was assumed for those before; set `day_first` "
+                    "when fitting"
                 )
         self._tell_of_strays(cells, moments.strays, "time")
         return moments.times

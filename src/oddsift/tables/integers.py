@@ -43,7 +43,7 @@ def judge_integers(name: str, values: Floats, counts: Ints) -> tuple[Role, str]:
     named = words(name)
     rows = int(counts.sum())
     near_unique = len(values) >= NEAR_UNIQUE * rows and (rows >= FEW_ROWS or is_named_as_key(name))
-    if not _TIME_WORDS.isdisjoint(named) and (unit := _time_unit(values)):
+    if not _TIME_WORDS.isdisjoint(named) and (unit := _time_unit(values, "date" in named)):
         return Role.TIME, f"times, written as {unit}"
     measured = not _MEASURE_WORDS.isdisjoint(named) and not _names_code_outright(named)
     if measured or values[0] < -1:
@@ -63,11 +63,11 @@ def _names_code_outright(named: list[str]) -> bool:
     return named[-1] in _KEY_WORDS or named[-1] in ("code", "type", "category", "status")
 
 
-def _time_unit(values: Floats) -> str | None:
+def _time_unit(values: Floats, named_date: bool) -> str | None:
     unit = times.unit_of(values)
-    leading = values[[0, -1]] / 1000 ** np.floor(np.log10(max(values[-1], 1)) / 3)
-    recent = values[0] > 9e8 and 0.9 < leading[0] <= leading[1] < 2.6  # 1998 to 2052
-    return unit if unit == "yyyymmdd" or recent else None
+    since_1970 = any(0.9 < values[0] / s <= values[-1] / s < 2.6 for s in (1e9, 1e12, 1e15, 1e18))
+    spreadsheet = named_date and unit == "spreadsheet days"
+    return unit if unit == "yyyymmdd" or since_1970 or spreadsheet else None
 
 
 def _is_key(values: Floats, rows: int) -> bool:

@@ -11,7 +11,10 @@ from oddsift.runtime.compiled import Ints
 from oddsift.tables import numbers
 from oddsift.tables.columns import NO_LABELS, Column
 from oddsift.tables.formats.frames import as_text
+from oddsift.tables.lookup import NOT_FOUND, hashed
 from oddsift.tables.names import fold, quoted
+
+Respelled = dict[str, tuple[str, str]]
 
 _WHOLE = re.compile(r"(-?\d+)(?:[.,]00?)?")
 
@@ -47,7 +50,8 @@ def tally(cells: pl.Series) -> Tally:
 
 def tidied(spellings: Sequence[str], numeral: bool, decimal: str | None) -> list[str]:
     """The label of each spelling; a gap is the empty label."""
-    labels, written = [], []
+    labels: list[str] = []
+    written = []
     for spelling in spellings:
         label = spelling.strip()
         lower = label.lower()
@@ -99,28 +103,26 @@ def exact_values(found: Tally, numeral: bool, most: int | None = None) -> pl.Ser
 
 
 def code_columns(
-    pairs: Sequence[tuple[Column, pl.Series, Ints]], respelled: dict[str, tuple[str, str]]
+    jobs: Sequence[tuple[Column, pl.Series, Ints]], respelled: Respelled
 ) -> list[pl.Series]:
     """Write each (column, cells, out)'s codes to its `out`, and return its never-seen labels.
 
     `respelled` gets, by column, a spelling that was taken for a known label and that label.
     """
     texts = {
-        str(place): _exact_text(as_text(cells), column.numeral) if column.exact else cells
-        for place, (column, cells, _) in enumerate(pairs)
+        place: _exact_text(as_text(cells), column.numeral) if column.exact else cells
+        for place, (column, cells, _) in enumerate(jobs)
         if column.exact or cells.dtype == pl.String
     }
-    # Most cells are spelled as at fit, and one parallel look-up settles all of those.
-    hits = pl.DataFrame(texts).select(
-        pl.col(name).cast(pairs[int(name)][0].known, strict=False).to_physical() for name in texts
-    )
+    hashes = dict(zip(texts, hashed(list(texts.values())), strict=True))
     unseen = []
-    for place, (column, cells, out) in enumerate(pairs):
-        if str(place) in texts:
-            found = hits.get_column(str(place))
-            unseen.append(_code_misses(column, texts[str(place)], found, out, respelled))
-        else:
+    for place, (column, cells, out) in enumerate(jobs):
+        if place not in texts:
             unseen.append(_code_spellings(column, cells, out, respelled))
+        elif column.lookup.find(hashes[place], out):  # all spelled as at fit, as is usual
+            unseen.append(NO_LABELS)
+        else:
+            unseen.append(_code_misses(column, texts[place], out, respelled))
     return unseen
 
 
@@ -141,23 +143,8 @@ def _exact_text(text: pl.Series, numeral: bool) -> pl.Series:
     return text.set(gaps, None) if gaps.any() else text
 
 
-def _code_misses(
-    column: Column,
-    text: pl.Series,
-    hits: pl.Series,
-    out: Ints,
-    respelled: dict[str, tuple[str, str]],
-) -> pl.Series:
-    if hits.has_nulls():
-        out[:] = hits.cast(pl.Int32).fill_null(-1).to_numpy()
-        out += 1
-    else:
-        np.add(hits.to_numpy(), 1, out=out, dtype=np.int32, casting="unsafe")
-    if hits.null_count() == text.null_count():
-        return NO_LABELS
-    missed = out == 0
-    if text.has_nulls():
-        missed &= text.is_not_null().to_numpy()
+def _code_misses(column: Column, text: pl.Series, out: Ints, respelled: Respelled) -> pl.Series:
+    missed = out == NOT_FOUND
     misses = text.filter(missed)
     if column.exact:
         unseen, places = _factorized(misses)
@@ -169,9 +156,7 @@ def _code_misses(
     return unseen.alias("")
 
 
-def _code_spellings(
-    column: Column, cells: pl.Series, out: Ints, respelled: dict[str, tuple[str, str]]
-) -> pl.Series:
+def _code_spellings(column: Column, cells: pl.Series, out: Ints, respelled: Respelled) -> pl.Series:
     distinct, places = _factorized(cells)
     if len(distinct) > len(cells):  # the unused categories of a slice could be very many
         distinct, places = _factorized(as_text(cells))
@@ -198,9 +183,10 @@ def _code_spellings(
 
 def _factorized(cells: pl.Series) -> tuple[pl.Series, Ints]:
     """Distinct cells as text, and each cell's place among them; a null's is one past the end."""
-    if isinstance(cells.dtype, pl.Enum):
-        distinct, places = cells.dtype.categories, cells.to_physical()
-    elif cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
+    dtype = cells.dtype
+    if isinstance(dtype, pl.Enum):
+        distinct, places = dtype.categories, cells.to_physical()
+    elif dtype.is_numeric() or dtype == pl.Boolean:
         return _factorized_numbers(cells)
     else:
         text = as_text(cells)

@@ -32,15 +32,19 @@ def distinct_names(headers: Iterable[object]) -> list[str]:
 
 
 def match(wanted: Iterable[str], present: Sequence[str]) -> dict[str, str]:
-    """For each wanted name, the present one that is equal to it, or else equal once folded."""
+    """For each wanted name, the present one that is equal to it, or else spelled much like it."""
     wanted, available = list(wanted), set(present)
     found = {name: name for name in wanted if name in available}
     if len(found) < len(wanted):
-        spare = {fold(name): name for name in reversed(present) if name not in found}
+        spare = {_loose(name): name for name in reversed(present) if name not in found}
         for name in wanted:
-            if name not in found and fold(name) in spare:
-                found[name] = spare.pop(fold(name))
+            if name not in found and _loose(name) in spare:
+                found[name] = spare.pop(_loose(name))
     return found
+
+
+def _loose(name: str) -> str:
+    return fold(name).replace("_", " ")
 
 
 def quoted(text: object) -> str:

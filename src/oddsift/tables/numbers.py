@@ -1,6 +1,7 @@
 """Numbers as people write them: `1,234.5`, `1.234,5`, `$12`, `(3)`, `7 %`, `13:45`."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,7 +34,7 @@ def may_be_number(text: str) -> bool:
 
 
 def is_typed(cells: pl.Series) -> bool:
-    return cells.dtype.is_numeric() or isinstance(cells.dtype, pl.Duration)
+    return (dtype := cells.dtype).is_numeric() or isinstance(dtype, pl.Duration)
 
 
 def plain_numbers(cells: pl.Series) -> Floats | None:
@@ -44,6 +45,17 @@ def plain_numbers(cells: pl.Series) -> Floats | None:
     text = as_text(cells)
     numbers = text.cast(pl.Float64, strict=False)
     return numbers.to_numpy() if numbers.null_count() == text.null_count() else None
+
+
+def plain_columns(columns: Sequence[pl.Series]) -> list[Floats | None]:
+    """`plain_numbers` of each column, with the text ones parsed in parallel."""
+    texts = {str(place): cells for place, cells in enumerate(columns) if cells.dtype == pl.String}
+    parsed = pl.DataFrame(texts).cast(pl.Float64, strict=False).to_dict() if texts else {}
+    read = [parsed.get(str(place), cells) for place, cells in enumerate(columns)]
+    return [
+        plain_numbers(after) if after.null_count() == before.null_count() else None
+        for before, after in zip(columns, read, strict=True)
+    ]
 
 
 @dataclass(frozen=True)
@@ -130,7 +142,8 @@ def spelled(number: float) -> str:
 def _bare(text: pl.Expr) -> pl.Expr:
     """Without currency, spaces between groups, and the accountant's ways to write a minus."""
     return (
-        text.str.replace_all(rf"\s*(?:{_CURRENCY})\s*", "")
+        text.str.normalize("NFKC")
+        .str.replace_all(rf"\s*(?:{_CURRENCY})\s*", "")
         .str.strip_chars()
         .str.to_lowercase()
         .str.replace("\u2212", "-", literal=True)

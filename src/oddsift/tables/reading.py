@@ -1,6 +1,7 @@
 """Any table as Polars frames: whole, in chunks, or as a sample. Text files stay text."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -8,10 +9,13 @@ import numpy as np
 import polars as pl
 
 from oddsift.runtime.messages import InputError, notice
+from oddsift.runtime.workers import thread_count
 from oddsift.tables import limits
 from oddsift.tables.formats import files
 from oddsift.tables.formats.frames import first_line, from_memory, stacked
-from oddsift.tables.names import listed, match
+from oddsift.tables.names import fold, listed, match
+
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 Table: TypeAlias = Any
 """A path, glob, folder, "-" or list of these; or a Polars (also lazy), pandas or Arrow table."""
@@ -41,6 +45,19 @@ def chunks(table: Table, optional: Sequence[str] = ()) -> Iterator[pl.DataFrame]
             yield chunk
     if empty:
         yield last
+
+
+def one_ahead(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The same frames, each read while the caller is still working on the one before."""
+    if thread_count() == 1:
+        yield from frames
+        return
+    with ThreadPoolExecutor(1) as reader:
+        frame = next(frames, None)
+        while frame is not None:
+            coming = reader.submit(next, frames, None)
+            yield frame
+            frame = coming.result()
 
 
 def sample(table: Table, rows: int, seed: int = 0) -> tuple[pl.DataFrame, int]:
@@ -87,6 +104,7 @@ def _of_files(paths: list[Path], optional: Sequence[str], whole: bool) -> Iterat
     """Frames that each have every column seen so far, under its first spelling."""
     names: list[str] = []
     for path in paths:
+        frame = pl.DataFrame()
         for position, frame in enumerate(files.read_file(path, optional, whole)):
             if names and frame.columns != names:
                 found = match(names, frame.columns)
@@ -99,6 +117,7 @@ def _of_files(paths: list[Path], optional: Sequence[str], whole: bool) -> Iterat
                 limits.check_columns(frame.width, files.source_name(path))
             names = frame.columns
             yield frame
+        _tell_of_total(frame, files.source_name(path))
     if not names:
         yield pl.DataFrame()
 
@@ -108,3 +127,9 @@ def _tell_of_absent(absent: list[str], expected: int, source: str) -> None:
     if 2 * len(absent) >= expected:
         raise InputError(problem)
     notice(f"{problem}; they are read as missing")
+
+
+def _tell_of_total(last: pl.DataFrame, source: str) -> None:
+    texts = last.tail(1).select(pl.col(pl.String)).rows()
+    if any(fold(cell or "").rstrip(":") in _TOTALS for row in texts for cell in row[:2]):
+        notice(f"{source}: the last row looks like a total, and is read as a record like any other")

@@ -28,6 +28,11 @@ class Profile:
     cells: pl.Series
 
     @cached_property
+    def typed(self) -> bool:
+        """The cells are numbers already, and not text."""
+        return numbers.is_typed(self.cells)
+
+    @cached_property
     def tally(self) -> labels.Tally:
         return labels.tally(self.cells)
 
@@ -37,25 +42,29 @@ class Profile:
         spellings = self.tally.spellings
         if len(spellings) > _PROBED:
             spellings = spellings.gather(np.argpartition(spellings.hash(), _PROBED)[:_PROBED])
-        return [s for text in spellings if (s := text.strip()).lower() not in numbers.GAPS]
+        return [
+            s for text in spellings.to_list() if (s := text.strip()).lower() not in numbers.GAPS
+        ]
 
     @cached_property
     def is_time(self) -> bool:
-        if times.is_typed(self.cells) or numbers.is_typed(self.cells):
-            return times.is_typed(self.cells) and self.cells.null_count() < len(self.cells)
+        if self.typed:
+            return False
+        if times.is_typed(self.cells):
+            return self.cells.null_count() < len(self.cells)
         dated = [text for text in self.probe if text[-1:].isalnum() and len(text) > 5]
         return sum(map(times.looks_like_time, dated)) > 0.8 * len(self.probe)
 
     @cached_property
     def written(self) -> numbers.Written | None:
         """The distinct values read as numbers, if they look like it and are not spelled plainly."""
-        if numbers.is_typed(self.cells) or self.is_time or self.plain is not None:
+        if self.typed or self.is_time or self.plain is not None:
             return None
         return numbers.Written.of(self.tally.spellings) if self._numberlike else None
 
     @cached_property
     def plain(self) -> Floats | None:
-        if numbers.is_typed(self.cells):
+        if self.typed:
             return numbers.plain_numbers(self.cells)
         return numbers.plain_numbers(self.tally.spellings) if self._numberlike else None
 
@@ -70,7 +79,7 @@ class Profile:
 
     @property
     def _has_points(self) -> bool:
-        text = self.plain is not None and not numbers.is_typed(self.cells)
+        text = self.plain is not None and not self.typed
         return text and any("." in spelling for spelling in self.probe)
 
     @cached_property
@@ -110,7 +119,7 @@ def _as_numbers(
 ) -> tuple[Floats, Ints, Column]:
     """The sorted distinct numbers and their counts; none if this is not a column of numbers."""
     values, written, name = profile.plain, profile.written, column.name
-    if numbers.is_typed(profile.cells) and values is not None:
+    if profile.typed and values is not None:
         distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
         return distinct, counts, replace(column, numeral=True, gappy=counts.sum() < len(values))
     if profile.may_be_grouped:
@@ -129,9 +138,8 @@ def _as_numbers(
             )
     if values is None or np.isnan(values).all():
         if name in options.numeric and profile.probe:
-            raise InputError(
-                f"column {quoted(name)} is named as numeric, but holds {listed(sorted(profile.probe), 3)}"
-            )
+            found = listed(sorted(profile.probe), 3)
+            raise InputError(f"column {quoted(name)} is named as numeric, but holds {found}")
         return np.empty(0), np.empty(0, np.int64), column
     real = ~np.isnan(values)
     distinct, places = np.unique(values[real], return_inverse=True)
@@ -145,12 +153,14 @@ def _is_numeric(written: numbers.Written, counts: Ints) -> bool:
         return False
     rare = counts[written.strays].sum() <= _STRAY_SHARE * counts.sum()
     kinds = int(written.strays.sum())
-    return bool(kinds == 0 or len(counts) >= (10 if rare else 50) * kinds and (rare or kinds <= 3))
+    if rare:
+        return len(counts) >= 10 * kinds
+    return kinds <= 3 and len(counts) >= 50 * kinds
 
 
 def _judge_numbers(profile: Profile, values: Floats, counts: Ints) -> tuple[Role, str]:
     name, rows = profile.cells.name, int(counts.sum())
-    clock = not numbers.is_typed(profile.cells) and re.match(numbers.CLOCK, profile.probe[0])
+    clock = not profile.typed and re.match(numbers.CLOCK, profile.probe[0])
     if len(values) <= 2:
         return Role.CATEGORY, "only two different numbers"
     if clock or not np.all(values == np.round(values)) or np.isinf(values).any():
@@ -158,7 +168,7 @@ def _judge_numbers(profile: Profile, values: Floats, counts: Ints) -> tuple[Role
     role, why = judge_integers(name, values, counts)
     if role is Role.TIME or profile.cells.dtype.is_float():
         return role, why
-    if values[-1] >= 1e15 or not numbers.is_typed(profile.cells):
+    if values[-1] >= 1e15 or not profile.typed:
         spellings = profile.tally.spellings
         padded = spellings.str.contains(_PADDED)
         # One overlong number among short ones is an outlier, not a sign of a code.

@@ -13,7 +13,7 @@ from oddsift.runtime.messages import notice
 from oddsift.tables.columns import Column, Role
 from oddsift.tables.encoding import Encoder
 from oddsift.tables.options import Options
-from oddsift.tables.reading import Table, chunks, input_files, read
+from oddsift.tables.reading import Table, chunks, input_files, one_ahead, read
 from oddsift.tables.records import Records
 from oddsift.tables.single import SingleEncoder
 
@@ -59,7 +59,7 @@ class Schema:
 
     def encode_chunks(self, table: Table, modelled_only: bool = False) -> Iterator[Records]:
         """A table as codes, in order and in bounded memory."""
-        return map(Encoder(self, modelled_only).encode, chunks(table, self._optional))
+        return map(Encoder(self, modelled_only).encode, one_ahead(chunks(table, self._optional)))
 
     def encode_one(self, record: Mapping[str, Any]) -> tuple[Ints, Floats]:
         """One record's `codes[modelled, 1]` and `numbers[numeric, 1]`, in microseconds."""
@@ -109,7 +109,7 @@ class Schema:
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Schema":
-        rebuilt = {
+        rebuilt: dict[str, Any] = {
             "columns": tuple(map(Column.from_state, state["columns"])),
             "set_aside": tuple(map(Column.from_state, state["set_aside"])),
             "notices": tuple(state["notices"]),

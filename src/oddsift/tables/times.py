@@ -113,7 +113,7 @@ def _read_distinct(text: pl.Series, day_first: bool | None, steps: bool, name: s
         return Moments(times, (times == NO_TIME) & ~gaps)
     parts = text.str.extract_groups(_MOMENT).struct.unnest()
     left, right = (parts[side].cast(pl.Int32, strict=False) for side in ("left", "right"))
-    lead = int(((left > 12) & (right <= 12)).sum() - ((right > 12) & (left <= 12)).sum())
+    lead = int(((left > 12) & (right <= 12)).sum()) - int(((right > 12) & (left <= 12)).sum())
     open_ = (left != right) & (left <= 12) & (right <= 12)
     if lead or (day_first is None and (parts["joint"] == ".").any()):
         day_first = lead >= 0  # dates with dots are written day first

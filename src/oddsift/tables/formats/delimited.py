@@ -130,7 +130,9 @@ def _count(block: bytes, byte: bytes) -> int:
     """Several times as fast as `bytes.count`."""
     data = np.frombuffer(block, np.uint8)
     step = 2**18
-    return sum(np.count_nonzero(data[i : i + step] == byte[0]) for i in range(0, len(data), step))
+    return sum(
+        int(np.count_nonzero(data[i : i + step] == byte[0])) for i in range(0, len(data), step)
+    )
 
 
 def _end_of_records(block: bytes) -> int:

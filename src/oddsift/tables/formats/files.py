@@ -25,7 +25,7 @@ from oddsift.tables.formats.workbook import read_workbook
 from oddsift.tables.names import quoted
 
 STANDARD_INPUT = Path("-")
-BLOCK_BYTES = 16 * limits.MIB
+BLOCK_BYTES = 4 * limits.MIB
 CHUNK_CELLS = 5_000_000
 
 _SUFFIXES = {".csv", ".tsv", ".psv", ".json", ".jsonl", ".ndjson", ".parquet", ".pq", ".xlsx"}

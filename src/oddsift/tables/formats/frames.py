@@ -165,7 +165,8 @@ def _pandas_columns(table: Any) -> Iterator[tuple[str, pl.Series]]:
     limits.check_columns(table.shape[1], "the table")
     index = table.index
     for level, name in enumerate(index.names):
-        if (name is not None and name not in table.columns) or index.dtype.kind == "M" and not name:
+        unnamed_time = name is None and index.dtype.kind == "M"
+        if unnamed_time or (name is not None and name not in table.columns):
             yield from _from_pandas(str(name or "index"), index.get_level_values(level))
     for name, column in table.items():
         yield from _from_pandas(
@@ -192,11 +193,11 @@ def _from_pandas(name: str, column: Any) -> Iterator[tuple[str, pl.Series]]:
 
 def _from_categorical(array: Any) -> pl.Series:
     """Keep the codes that pandas already has, with no pass through strings."""
-    codes = pl.Series(array.codes)
-    if len(codes) and array.codes.min() < 0:
-        codes = codes.set(codes < 0, None)
-    _, labels = next(_from_pandas("", array.categories))
-    if labels.dtype != pl.String or labels.n_unique() < len(labels) or labels.has_nulls():
-        return labels.gather(codes)
-    physical = pl.Series(dtype=pl.Enum(labels)).to_physical().dtype
-    return codes.cast(physical).cat.to(pl.Enum(labels))
+    labels = array.categories.tolist()
+    # Polars keeps an Enum's codes in the narrowest type that holds them.
+    codes = pl.Series(array.codes.astype(np.min_scalar_type(len(labels))))
+    if array.codes.min(initial=0) < 0:
+        codes = codes.set(pl.Series(array.codes < 0), None)
+    if set(map(type, labels)) == {str}:
+        return codes.cat.to(pl.Enum(labels))
+    return next(_from_pandas("", array.categories))[1].gather(codes)

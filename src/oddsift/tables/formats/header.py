@@ -37,10 +37,9 @@ def header_position(rows: Sequence[Row]) -> int:
         above = used[used.index(first) - 1]
         if 2 * filled(rows[above]) > occupied or _figures(rows[first]) == width:
             return above  # a header of the wrong length is a fault to report, not a title
-    for place, position in enumerate(spanning[1:4], 1):
-        after_gap = not filled(rows[position - 1]) and len(below) > place
-        if after_gap and not _is_data(rows[position], below[place:]):
-            if all(_figures(row) for row in below[place:]) and _is_note(rows[first]):
+    if _is_note(rows[first]):  # a note as wide as the table, with a gap between the two
+        for place, position in enumerate(spanning[1:4], 1):
+            if not filled(rows[position - 1]) and not _is_data(rows[position], below[place:]):
                 return position
     return first
 

@@ -15,7 +15,7 @@ from oddsift.tables.names import match
 
 Record = dict[str, Any]
 
-_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[\]{])')
+_START = re.compile(rb'(?:(?:#|//|```)[^\n]*\n|\s)*+(?:\{\s*["}]|\[\s*[\[\]{])')
 _SPACE = re.compile(r"\s*")
 _RECORDS_AT_ONCE = 20_000
 

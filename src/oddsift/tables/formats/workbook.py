@@ -1,8 +1,9 @@
-"""The first sheet of an xlsx workbook."""
+"""The first table in an xlsx workbook."""
 
 import re
 import zipfile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -13,6 +14,9 @@ from oddsift.tables.formats.delimited import tell_of_blank_rows, without_blank_r
 from oddsift.tables.formats.frames import first_line
 from oddsift.tables.names import distinct_names, listed, quoted
 
+if TYPE_CHECKING:
+    import fastexcel
+
 _FILLED_CELL = re.compile(rb"""\sr=["']([A-Z]{1,7})(\d{1,12})["'][^<>]*(?<!/)>""")
 
 
@@ -22,15 +26,7 @@ def read_workbook(path: Path, source: str) -> pl.DataFrame:
     try:
         _check_size(path, source)
         book = fastexcel.read_excel(path.read_bytes())
-        for name in book.sheet_names:
-            top = book.load_sheet(
-                name, header_row=None, skip_rows=0, n_rows=header.HEAD_ROWS, dtypes="string"
-            )
-            rows = [[cell or "" for cell in row] for row in top.to_polars().iter_rows()]
-            if top.visible == "visible" and any(map(header.filled, rows)):
-                break
-        else:
-            raise InputError(f"{source} is empty")
+        name, rows = _first_table(book, source)
         position = header.header_position(rows)
         body = book.load_sheet(
             name, header_row=None, skip_rows=position + 1, schema_sample_rows=None
@@ -45,6 +41,23 @@ def read_workbook(path: Path, source: str) -> pl.DataFrame:
     kept = without_blank_rows(frame)
     tell_of_blank_rows(len(frame) - len(kept), source)
     return kept
+
+
+def _first_table(book: "fastexcel.ExcelReader", source: str) -> tuple[str, list[list[str]]]:
+    """The name and top rows of the first sheet that is more than a cover page, if there is one."""
+    covers = []
+    for name in book.sheet_names:
+        top = book.load_sheet(
+            name, header_row=None, skip_rows=0, n_rows=header.HEAD_ROWS, dtypes="string"
+        )
+        rows = [[cell or "" for cell in row] for row in top.to_polars().iter_rows()]
+        if top.visible == "visible" and any(map(header.filled, rows)):
+            if sum(header.filled(row) > 1 for row in rows) > 1:
+                return name, rows
+            covers.append((name, rows))
+    if not covers:
+        raise InputError(f"{source} is empty")
+    return covers[0]
 
 
 def _check_size(path: Path, source: str) -> None:
