@@ -197,6 +197,7 @@ class Table:
             step(self.cells, levels, some, out[part], steps.scratch_for(self.cells))
 
         jobs = 1 + count * (len(self.cells.row) + len(alphas) * width) // _CELLS_PER_JOB
+        jobs = min(jobs, 4 * workers.thread_count())  # each job sets up its own working memory
         workers.each(run, workers.spans(count, max(1, count // jobs)))
 
     def rows_of(self, best: Best) -> Ints:
