@@ -37,7 +37,7 @@ def test_a_stream_without_the_columns_is_an_error():
 
 def test_whole_lines_are_given_out_without_waiting():
     reading, writing = os.pipe()
-    with open(reading, "rb") as source, open(writing, "wb", buffering=0) as sink:
+    with os.fdopen(reading, "rb") as source, os.fdopen(writing, "wb", buffering=0) as sink:
         frames = live(source, pytest.fail)
         sink.write(b"a,b\n1,2\n3,")
         assert next(frames)[0].rows() == [("1", "2")]

@@ -114,20 +114,20 @@ class Encoder:
             if row is None or numbers.is_typed(sources[place]):
                 continue
             # A plain 1.234 needs a second look only where something speaks for thousands.
-            commas = "," in (self.mark, column.decimal, self.schema.options.decimal)
-            fractions = (column.whole or written) and np.any(row > np.floor(row))
-            if commas or fractions:
-                if numbers.points_may_group(as_text(sources[place])):
-                    written[place] = numbers.Written.of(sources[place])
-                elif fractions:
-                    self.mark = self.mark or "."
+            if not (column.whole or written or self.mark or column.decimal):
+                continue
+            if numbers.points_may_group(as_text(sources[place])):
+                written[place] = numbers.Written.of(sources[place])
+            elif np.any(row > np.floor(row)):
+                self.mark = self.mark or "."
         for place, row in enumerate(found):
-            row = self._resolved(columns[place], written[place]) if place in written else row
+            if row is None or place in written:
+                row = self._resolved(columns[place], written[place])
             np.clip(row, -numbers.LARGEST, numbers.LARGEST, out=out[place])
 
     def _resolved(self, column: Column, written: numbers.Written) -> Floats:
-        """This table's own evidence comes first, then the user's word, then the history's way."""
-        mark = written.proven or self.mark or self.schema.options.decimal or column.decimal
+        """This table's own evidence comes before the way that was settled at fit."""
+        mark = written.proven or self.mark or column.decimal
         if mark is None and written.either.any():
             mark = written.likely_mark(column.name, column.whole)
             message = numbers.assumption(column.name, written.example(), mark)

@@ -11,7 +11,7 @@ NESTING = 32
 CELLS_AT_ONCE = 1_000_000_000
 SHEET_CELLS = 50_000_000
 DOCUMENT_BYTES = 1024 * MIB  # a JSON array or a workbook, which cannot be read in parts
-UNPACKED_BYTES = 128 * MIB  # a packed file may always grow to this,
+UNPACKED_BYTES = 64 * MIB  # a packed file may always grow to this,
 UNPACKED_RATIO = 200  # and beyond it to this many times its own size
 
 

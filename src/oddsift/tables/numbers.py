@@ -44,7 +44,7 @@ def plain_numbers(cells: pl.Series) -> Floats | None:
     # Narrow floats go through text, so that 0.1 is the same number in Parquet and in CSV.
     text = as_text(cells)
     numbers = text.cast(pl.Float64, strict=False)
-    return numbers.to_numpy() if numbers.null_count() == text.null_count() else None
+    return numbers.to_numpy() if _lost_gaps_only(text, numbers) else None
 
 
 def plain_columns(columns: Sequence[pl.Series]) -> list[Floats | None]:
@@ -53,9 +53,16 @@ def plain_columns(columns: Sequence[pl.Series]) -> list[Floats | None]:
     parsed = pl.DataFrame(texts).cast(pl.Float64, strict=False).to_dict() if texts else {}
     read = [parsed.get(str(place), cells) for place, cells in enumerate(columns)]
     return [
-        plain_numbers(after) if after.null_count() == before.null_count() else None
+        plain_numbers(after) if _lost_gaps_only(before, after) else None
         for before, after in zip(columns, read, strict=True)
     ]
+
+
+def _lost_gaps_only(text: pl.Series, numbers: pl.Series) -> bool:
+    if numbers.null_count() == text.null_count():
+        return True
+    lost = text.filter(numbers.is_null()).drop_nulls()
+    return lost[0].lower() in GAPS and lost.str.to_lowercase().is_in(list(GAPS)).all()
 
 
 @dataclass(frozen=True)
@@ -120,6 +127,8 @@ def shared_mark(columns: list[Written]) -> str | None:
 
 def points_may_group(text: pl.Series) -> bool:
     """Whether some cell has a point, and every point could mark thousands."""
+    if any(len(cell.partition(".")[2]) not in (0, 3) for cell in text.head(5).to_list() if cell):
+        return False
     pointed = text.filter(text.str.contains(".", literal=True))
     return len(pointed) > 0 and pointed.str.contains(_EITHER).all()
 

@@ -1,6 +1,6 @@
 """Any table as Polars frames: whole, in chunks, or as a sample. Text files stay text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,6 +12,7 @@ from oddsift.runtime.messages import InputError, notice
 from oddsift.runtime.workers import thread_count
 from oddsift.tables import limits
 from oddsift.tables.formats import files
+from oddsift.tables.formats.expected import NOTHING, Expected
 from oddsift.tables.formats.frames import first_line, from_memory, stacked
 from oddsift.tables.names import fold, listed, match
 
@@ -26,20 +27,20 @@ def input_files(table: Table) -> list[Path]:
     return [path for path in files.paths_of(table) if path != files.STANDARD_INPUT]
 
 
-def read(table: Table, optional: Sequence[str] = ()) -> pl.DataFrame:
-    """The whole table. Fields named in `optional` may be absent from every JSON record."""
+def read(table: Table, expected: Expected = NOTHING) -> pl.DataFrame:
+    """The whole table."""
     frames, cells = [], 0
-    for frame in _frames(table, optional, whole=True):
+    for frame in _frames(table, expected, whole=True):
         frames.append(frame)
         cells += frame.height * frame.width
         limits.check_cells(cells, "the table", limits.CELLS_AT_ONCE)
     return frames[0] if len(frames) == 1 else stacked(frames)
 
 
-def chunks(table: Table, optional: Sequence[str] = ()) -> Iterator[pl.DataFrame]:
+def chunks(table: Table, expected: Expected = NOTHING) -> Iterator[pl.DataFrame]:
     """The table in order, a few million cells at a time. With no rows it is one empty frame."""
     last, empty = pl.DataFrame(), True
-    for last in _frames(table, optional, whole=False):
+    for last in _frames(table, expected, whole=False):
         for chunk in last.iter_slices(files.chunk_rows(last.width)):
             empty = False
             yield chunk
@@ -88,9 +89,9 @@ def _detached(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(pl.col(pl.String) + "")
 
 
-def _frames(table: Table, optional: Sequence[str], whole: bool) -> Iterator[pl.DataFrame]:
+def _frames(table: Table, expected: Expected, whole: bool) -> Iterator[pl.DataFrame]:
     if paths := files.paths_of(table):
-        yield from _of_files(paths, optional, whole)
+        yield from _of_files(paths, expected, whole)
     elif isinstance(table, pl.LazyFrame):
         try:
             yield from files.read_lazy(table, "the lazy frame")
@@ -100,12 +101,12 @@ def _frames(table: Table, optional: Sequence[str], whole: bool) -> Iterator[pl.D
         yield from_memory(table)
 
 
-def _of_files(paths: list[Path], optional: Sequence[str], whole: bool) -> Iterator[pl.DataFrame]:
+def _of_files(paths: list[Path], expected: Expected, whole: bool) -> Iterator[pl.DataFrame]:
     """Frames that each have every column seen so far, under its first spelling."""
     names: list[str] = []
     for path in paths:
         frame = pl.DataFrame()
-        for position, frame in enumerate(files.read_file(path, optional, whole)):
+        for position, frame in enumerate(files.read_file(path, expected, whole)):
             if names and frame.columns != names:
                 found = match(names, frame.columns)
                 absent = [name for name in names if name not in found]
@@ -122,9 +123,9 @@ def _of_files(paths: list[Path], optional: Sequence[str], whole: bool) -> Iterat
         yield pl.DataFrame()
 
 
-def _tell_of_absent(absent: list[str], expected: int, source: str) -> None:
+def _tell_of_absent(absent: list[str], known: int, source: str) -> None:
     problem = f"{source} lacks columns that the files before it have: {listed(absent)}"
-    if 2 * len(absent) >= expected:
+    if 2 * len(absent) >= known:
         raise InputError(problem)
     notice(f"{problem}; they are read as missing")
 

@@ -96,6 +96,8 @@ def judge(profile: Profile, options: Options, mark: str | None, notices: list[st
     if profile.is_time and not (as_category or column.context or name in options.numeric):
         return replace(column, role=Role.TIME, why="dates or times")
     values, counts, column = _as_numbers(profile, column, options, mark, notices)
+    if column.numeral and column.decimal is None:
+        column = replace(column, decimal=options.decimal or ("," if mark == "," else None))
     if as_category:
         column = replace(
             column, why="named as a category", numeral=column.numeral and not column.exact

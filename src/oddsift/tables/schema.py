@@ -12,6 +12,7 @@ from oddsift.runtime.compiled import Floats, Ints
 from oddsift.runtime.messages import notice
 from oddsift.tables.columns import Column, Role
 from oddsift.tables.encoding import Encoder
+from oddsift.tables.formats.expected import Expected
 from oddsift.tables.options import Options
 from oddsift.tables.reading import Table, chunks, input_files, one_ahead, read
 from oddsift.tables.records import Records
@@ -55,11 +56,11 @@ class Schema:
         if input_files(table):  # in chunks, so that only the codes are ever held whole
             parts = list(self.encode_chunks(table, modelled_only))
             return parts[0] if len(parts) == 1 else Records.concat(parts)
-        return Encoder(self, modelled_only).encode(read(table, self._optional), lines)
+        return Encoder(self, modelled_only).encode(read(table, self._expected), lines)
 
     def encode_chunks(self, table: Table, modelled_only: bool = False) -> Iterator[Records]:
         """A table as codes, in order and in bounded memory."""
-        return map(Encoder(self, modelled_only).encode, one_ahead(chunks(table, self._optional)))
+        return map(Encoder(self, modelled_only).encode, one_ahead(chunks(table, self._expected)))
 
     def encode_one(self, record: Mapping[str, Any]) -> tuple[Ints, Floats]:
         """One record's `codes[modelled, 1]` and `numbers[numeric, 1]`, in microseconds."""
@@ -118,8 +119,12 @@ class Schema:
         return cls(**state | rebuilt)
 
     @cached_property
-    def _optional(self) -> tuple[str, ...]:
-        return tuple(column.name for column in self.columns if column.gappy)
+    def _expected(self) -> Expected:
+        plain = [c for c in self.columns if c.role is Role.NUMBER and c.decimal != ","]
+        return Expected(
+            optional=[column.name for column in self.columns if column.gappy],
+            numbers={c.name: pl.Int64() if c.whole else pl.Float64() for c in plain},
+        )
 
     @cached_property
     def _single(self) -> SingleEncoder:

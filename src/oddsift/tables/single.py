@@ -94,7 +94,7 @@ def _typed(cell: Any) -> tuple[type, Any]:
 def _number(cell: Any, column: Column) -> float:
     """Raises ValueError for any spelling that needs judgement."""
     if type(cell) is str:
-        if column.decimal == "," or not (_PLAIN.fullmatch(cell) or cell == ""):
+        if cell and not (cell.isdecimal() or (column.decimal != "," and _PLAIN.fullmatch(cell))):
             raise ValueError(cell)
         cell = cell or None
     elif type(cell) is bool or not (cell is None or isinstance(cell, int | float | np.integer)):

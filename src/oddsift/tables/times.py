@@ -37,7 +37,7 @@ _MOMENT = (
     r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>[01]\d)(?::?(?P<zone_minute>[0-5]\d))?)?$"
 )
 _MOMENT_PATTERN = re.compile(_MOMENT)
-_NOT_ONLY_DATES = re.compile(r"\d+(?:-\d+)?|\d\.\d+\.\d\d|\d+\.\d\.\d\d")  # a code, a version
+_NOT_ONLY_DATES = re.compile(r"\d+|\d{5,}[-_ ]\d+|\d\.\d+\.\d\d|\d+\.\d\.\d\d")  # a code, a version
 _ISO = re.compile(r"[12]\d{3}-\d\d-\d\d(?:([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z|[-+]\d\d:?\d\d)?)?")
 
 
@@ -55,7 +55,12 @@ def is_typed(cells: pl.Series) -> bool:
 
 def looks_like_time(text: str) -> bool:
     text = text.strip().lower()
-    return bool(_MOMENT_PATTERN.match(text)) and not _NOT_ONLY_DATES.fullmatch(text)
+    found = _MOMENT_PATTERN.match(text)
+    if found is None or _NOT_ONLY_DATES.fullmatch(text):
+        return False
+    month, day = sorted(int(found[side] or 1) for side in ("left", "right"))
+    months, days = (month, int(found["month1"] or 1)), (day, int(found["day1"] or 1))
+    return all(1 <= month <= 12 for month in months) and all(1 <= day <= 31 for day in days)
 
 
 def unit_of(numbers: Floats) -> str:
@@ -123,7 +128,7 @@ def _read_distinct(text: pl.Series, day_first: bool | None, steps: bool, name: s
         raise InputError(
             f"column {quoted(name)}: {quoted(text.filter(open_)[0])} could be day/month or "
             "month/day; set day_first=True (--day-first) or day_first=False (--no-day-first) "
-            "when fitting, or write the dates as year-month-day"
+            "when fitting, or name the column as categorical if these are not dates"
         )
     times = parts.select(_assembled(bool(day_first)).fill_null(NO_TIME)).to_series().to_numpy()
     return Moments(times, (times == NO_TIME) & ~gaps, day_first, not lead and open_.any())

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -41,24 +41,33 @@ class Layout:
 
     def check_width(self, row: Sequence[str]) -> None:
         if len(row) != len(self.names):
-            raise csv.Error(f"{len(row)} cells, but the header has {len(self.names)}")
+            raise csv.Error(
+                f"{len(row)} cell{'s' * (len(row) > 1)}, but the header has {len(self.names)}"
+            )
 
 
-def read_delimited(blocks: Iterator[bytes], source: str) -> Iterator[pl.DataFrame]:
+def read_delimited(
+    blocks: Iterator[bytes], source: str, numbers: Mapping[str, pl.DataType]
+) -> Iterator[pl.DataFrame]:
+    """Frames of text, except that `numbers` are parsed for as long as they are spelled plainly."""
     first = next(blocks)
     layout, line = find_layout(first, source)
+    numbers = numbers if layout.separator == "," else {}  # elsewhere 1.234 may be a thousand
     rest, blank = b"", 0
     for block in chain([first.split(b"\n", line)[line]], blocks):
         block = rest + block
         if block and not block.endswith(b"\n"):
             raise _fault(source, line + 1, limits.LONG_LINE)
-        end = _end_of_records(block)
-        frame = _regular(block[:end], layout)
+        end, lines = _end_of_records(block), _count(block, b"\n")
+        frame = _regular(block[:end], lines, layout, numbers)
+        if frame is None and numbers:
+            numbers = {}
+            frame = _regular(block[:end], lines, layout, numbers)
         if frame is None:
             frame, end = _irregular(block, layout, source, line)
         kept = without_blank_rows(frame)
         blank += len(frame) - len(kept)
-        line += _count(block, b"\n") - block.count(b"\n", end)
+        line += lines - block.count(b"\n", end)
         rest = block[end:]
         yield kept
     if rest:
@@ -71,7 +80,7 @@ def find_layout(block: bytes, source: str) -> tuple[Layout, int]:
     if not block.endswith(b"\n"):
         raise _fault(source, 1, limits.LONG_LINE)
     text = block[: block.find(b"\n", _HEAD_BYTES) + 1 or None].decode()
-    if "\0" in text.partition("\n")[0]:
+    if "\0" in text.partition("\n")[0] or "\0\0\0" in text[:64]:
         raise InputError(f"{source} is not CSV, JSON, Parquet or xlsx")
     heads = {mark: _head(text, mark) for mark in SEPARATORS if mark in text or mark == ","}
     separator = max(heads, key=lambda mark: _regularity(heads[mark][0]))
@@ -149,16 +158,19 @@ def _end_of_records(block: bytes) -> int:
     return end if quotes % 2 == 0 and len(block) > _HEAD_BYTES * 4 else len(block)
 
 
-def _regular(block: bytes, layout: Layout) -> pl.DataFrame | None:
+def _regular(
+    block: bytes, lines: int, layout: Layout, numbers: Mapping[str, pl.DataType]
+) -> pl.DataFrame | None:
     """The rows of a block, or None if Polars refuses it or might have filled out a short row."""
-    if layout.spaced_quotes or _has_long_line(block):
+    too_short = lines * len(layout.names) > len(block)  # filling them out could take any memory
+    if layout.spaced_quotes or too_short or _has_long_line(block):
         return None
     try:
         frame = pl.read_csv(
             block,
             has_header=False,
             separator=layout.separator,
-            schema=dict.fromkeys(layout.names, pl.String),
+            schema={name: numbers.get(name, pl.String()) for name in layout.names},
         )
     except pl.exceptions.PolarsError:
         return None
@@ -168,11 +180,15 @@ def _regular(block: bytes, layout: Layout) -> pl.DataFrame | None:
     if frame.to_series(-1).has_nulls():
         between = _count(block, layout.separator.encode())
         if quotes:
-            inside = pl.all().str.count_matches(layout.separator, literal=True).sum()
-            between -= sum(frame.select(inside).row(0))
+            inside = pl.col(pl.String).str.count_matches(layout.separator, literal=True).sum()
+            between -= sum(map(sum, frame.select(inside).rows()))
         if between != len(frame) * (frame.width - 1):
             return None
-    return frame.select(pl.all().replace("", None)) if quotes and b'""' in block else frame
+    return (
+        frame.with_columns(pl.col(pl.String).replace("", None))
+        if quotes and b'""' in block
+        else frame
+    )
 
 
 def _has_long_line(block: bytes) -> bool:

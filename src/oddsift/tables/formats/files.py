@@ -7,9 +7,10 @@ import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,6 +20,7 @@ from oddsift.runtime.messages import InputError
 from oddsift.tables import limits
 from oddsift.tables.formats import json_records
 from oddsift.tables.formats.delimited import read_delimited
+from oddsift.tables.formats.expected import Expected
 from oddsift.tables.formats.frames import first_line, flat
 from oddsift.tables.formats.text import utf8_blocks
 from oddsift.tables.formats.workbook import read_workbook
@@ -54,8 +56,8 @@ def source_name(path: Path) -> str:
     return "standard input" if path == STANDARD_INPUT else str(path)
 
 
-def read_file(path: Path, optional: Sequence[str], whole: bool) -> Iterator[pl.DataFrame]:
-    """One file in chunks. JSON records may all lack an `optional` field."""
+def read_file(path: Path, expected: Expected, whole: bool) -> Iterator[pl.DataFrame]:
+    """One file in chunks."""
     source = source_name(path)
     try:
         path = _rereadable(path)
@@ -66,7 +68,7 @@ def read_file(path: Path, optional: Sequence[str], whole: bool) -> Iterator[pl.D
         elif start.startswith(_ZIP):
             yield _check_cell_sizes(read_workbook(path, source), source)
         else:
-            yield from _read_text(path, source, start.startswith(_GZIP), optional)
+            yield from _read_text(path, source, start.startswith(_GZIP), expected)
     except (OSError, EOFError, zlib.error, UnicodeError, pl.exceptions.PolarsError) as error:
         reason = getattr(error, "strerror", None) or first_line(error)
         raise InputError(f"cannot read {source}: {reason}") from error
@@ -144,31 +146,36 @@ def _read_parquet(path: Path, source: str, whole: bool) -> Iterator[pl.DataFrame
         yield _check_cell_sizes(flat(plan.slice(start, step).collect(), source), source)
 
 
-def _read_text(
-    path: Path, source: str, packed: bool, optional: Sequence[str]
-) -> Iterator[pl.DataFrame]:
+def _read_text(path: Path, source: str, packed: bool, expected: Expected) -> Iterator[pl.DataFrame]:
+    if packed:
+        _check_unpacking(path, source)
     blocks = utf8_blocks(_pieces(path, source, packed))
     first = next(blocks, b"")
     if not first or first.isspace():
         raise InputError(f"{source} is empty")
     if json_records.is_json(first):
         for frame in json_records.read_json(chain([first], blocks), source):
-            yield json_records.with_fields(_check_cell_sizes(frame, source), optional)
+            yield json_records.with_fields(_check_cell_sizes(frame, source), expected.optional)
     else:
-        yield from read_delimited(chain([first], blocks), source)
+        yield from read_delimited(chain([first], blocks), source, expected.numbers)
 
 
 def _pieces(path: Path, source: str, packed: bool) -> Iterator[bytes]:
     size = 0
-    with gzip.open(path) if packed else path.open("rb") as stream:
+    with path.open("rb") as raw, gzip.open(raw) if packed else raw as stream:
         while piece := stream.read(BLOCK_BYTES):
             if not size:
                 _check_is_text(piece, source)
             piece += stream.readline(limits.MIB)  # whole lines spare a copy of the block
             size += len(piece)
-            if packed:
-                limits.check_unpacked(size, path.stat().st_size, source)
+            limits.check_unpacked(size, raw.tell(), source)
             yield piece
+
+
+def _check_unpacking(path: Path, source: str) -> None:
+    """Unpacking alone is quick, so a file that grows too far is refused before any parsing."""
+    pieces = _pieces(path, source, packed=True)
+    deque(islice(pieces, limits.UNPACKED_BYTES // BLOCK_BYTES + 1), maxlen=0)
 
 
 def _check_is_text(start: bytes, source: str) -> None:

@@ -33,7 +33,8 @@ def _narrowed(pieces: Iterator[bytes]) -> Iterator[bytes]:
     encoding = json.detect_encoding(first)  # by the mark, or the zero bytes of the first letters
     if encoding.startswith("utf-8"):
         return chain([first.removeprefix(codecs.BOM_UTF8)], pieces)
-    return (text.encode() for text in codecs.iterdecode(chain([first], pieces), encoding))
+    texts = codecs.iterdecode(chain([first], pieces), encoding, errors="replace")
+    return (text.encode() for text in texts)
 
 
 def _line_feeds(pieces: Iterator[bytes]) -> Iterator[bytes]:
