@@ -5,19 +5,21 @@ forest's opinion. All of it is cross-fitted, and the batch itself decides the we
 to learn they stay on the one-record score.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from oddsift.normal import Normal
-from oddsift.ranking.calibration import Calibration
+from oddsift.ranking.calibration import Calibration, Tail
 from oddsift.ranking.features import Features
 from oddsift.ranking.forest import Forest, forest_evidence, grow_forest
 from oddsift.ranking.matching import matching_rows
 from oddsift.ranking.mixture import USUAL_SHARE, Mixture, fit_mixture, usual_intercept
 from oddsift.ranking.record import VIEWS, RecordDetector, summing_to
 from oddsift.ranking.tilt import learn_tilt, tilt_parts
+from oddsift.ranking.verdicts import Lesson, Verdicts, latest, learn_lesson
 from oddsift.runtime import workers
 from oddsift.runtime.compiled import Floats, Ints
 from oddsift.tables import Records
@@ -34,33 +36,11 @@ _TILT_START = 0.5
 
 
 class Evidence(NamedTuple):
-    """Parts of a score, modelled columns by rows. With a constant they add up to it."""
+    """Parts of a score, modelled columns by rows. Untaught, they add up to it less a constant."""
 
     alone: Floats  # how strange the value is in the history
     batch: Floats  # how much it helps to make the record's kind more common in the batch
-
-
-class _Tail(NamedTuple):
-    """A smooth, rising map from a score to minus the log of its p-value.
-
-    Exact ranks would magnify the slight lift that leaving a record out gives to the history's
-    scores, until it told the two tables apart.
-    """
-
-    scores: Floats
-    surprises: Floats
-
-    @classmethod
-    def of(cls, reference: Floats, rng: np.random.Generator) -> Self:
-        count = len(reference)
-        blurred = np.sort(reference + rng.normal(0, 0.1, count))
-        above = np.unique(np.geomspace(1, count, 24).round().astype(np.int64))[::-1]
-        return cls(blurred[count - above], np.log((count + 1) / above))
-
-    def at(self, scores: Floats) -> Floats:
-        beyond = scores - np.clip(scores, self.scores[0], self.scores[-1])
-        surprises: Floats = np.interp(scores, self.scores, self.surprises) + np.arcsinh(beyond)
-        return surprises
+    taught: Floats  # how much it is like the values of records judged interesting
 
 
 class _Learners(NamedTuple):
@@ -95,7 +75,11 @@ def _keys(positions: Ints, seed: int) -> Ints:
     return keys.view(np.int64)
 
 
-def _surprises(tails: tuple[_Tail, ...], judged: Floats) -> Floats:
+def _past_positions(history: Records) -> Ints:
+    return -1 - np.arange(len(history))
+
+
+def _surprises(tails: tuple[Tail, ...], judged: Floats) -> Floats:
     return np.array([tail.at(scores) for tail, scores in zip(tails, judged, strict=True)])
 
 
@@ -107,38 +91,39 @@ class BatchDetector:
     order, and the sampled records are scored like the others.
     """
 
-    detector: RecordDetector
-    tails: tuple[_Tail, ...]
+    record: RecordDetector
+    history: Records  # the rows that the batch is compared with
+    tails: tuple[Tail, ...]
     learners: _Learners | None
     mixture: Mixture
-    calibration: Calibration
     seed: int = 0
     own: bool = False
+    lessons: tuple[Lesson, ...] = ()
 
     @classmethod
     def fit(
         cls,
         normal: Normal,
-        detector: RecordDetector,
+        record: RecordDetector,
         sample: Records,
         positions: Ints,
         seed: int = 0,
+        verdicts: Verdicts | None = None,
     ) -> Self:
         """Learn from a uniform `sample` of the batch, whose row numbers are `positions`."""
         rng = np.random.default_rng(seed)
         rows = matching_rows(normal.reference, sample, rng)
         history = normal.reference.take(rows[: np.clip(4 * len(sample), *_HISTORY_ROWS)])
         old = len(history)
-        if min(old, len(sample)) < _LEAST_ROWS:
-            return cls._unlearned(detector, own=False)
-        features = Features.learn(normal.flaggable, history, sample)
-        if not features.cuts:
-            return cls._unlearned(detector, own=False)
-        judged = np.hstack([np.vstack(detector.judge(t, t is history)) for t in (history, sample)])
-        tails = tuple(_Tail.of(scores[:old], rng) for scores in judged)
+        enough = min(old, len(sample)) >= _LEAST_ROWS
+        features = Features.learn(normal.flaggable, history, sample).steady() if enough else None
+        if not features or not features.cuts:
+            return cls._unlearned(record, own=False)._taught(verdicts)
+        judged = np.hstack([record.judge(history, own=True), record.judge(sample)])
+        tails = tuple(Tail.of(scores[:old], rng) for scores in judged)
         alone = _surprises(tails, judged)
         bins = np.hstack([features.bins(history), features.bins(sample)])
-        keys = _keys(np.concatenate([-1 - np.arange(old), positions]), seed)
+        keys = _keys(np.concatenate([_past_positions(history), positions]), seed)
         learners = _Learners(
             features,
             learn_tilt(features, bins, old, keys, _TILT_START * alone[0]),
@@ -146,51 +131,80 @@ class BatchDetector:
         )
         evidence = np.vstack([alone, learners.evidence(bins, keys)])
         mixture = fit_mixture(evidence, old, _PRIOR_WEIGHTS, _WEIGHT_DOUBTS)
-        calibration = Calibration(mixture.log_odds(evidence[:, :old]))
-        return cls(detector, tails, learners, mixture, calibration, seed)
+        detector = cls(record, history, tails, learners, mixture, seed)
+        vars(detector)["calibration"] = Calibration(mixture.log_odds(evidence[:, :old]))
+        return detector._taught(verdicts)
 
     @classmethod
-    def of_history(cls, detector: RecordDetector) -> Self:
+    def of_history(cls, record: RecordDetector, verdicts: Verdicts | None = None) -> Self:
         """For ranking the history itself, each record against all the others."""
-        return cls._unlearned(detector, own=True)
+        return cls._unlearned(record, own=True)._taught(verdicts)
 
     @classmethod
-    def _unlearned(cls, detector: RecordDetector, own: bool) -> Self:
-        reference = detector.calibration.reference
-        tail = _Tail.of(reference, np.random.default_rng(0))
+    def _unlearned(cls, record: RecordDetector, own: bool) -> Self:
+        reference = record.calibration.reference
+        tail = Tail.of(reference, np.random.default_rng(0))
         evidence, weights = tail.at(reference)[None], _PRIOR_WEIGHTS[:1]
         mixture = Mixture(weights, usual_intercept(weights @ evidence), USUAL_SHARE)
-        calibration = Calibration(mixture.log_odds(evidence))
-        return cls(detector, (tail,), None, mixture, calibration, own=own)
+        history = record.normal.reference.take(slice(len(reference)))
+        detector = cls(record, history, (tail,), None, mixture, own=own)
+        vars(detector)["calibration"] = Calibration(mixture.log_odds(evidence))
+        return detector
+
+    def _taught(self, verdicts: Verdicts | None) -> Self:
+        if verdicts is None or not len(verdicts.records):
+            return self
+        rows = latest(verdicts.interesting)
+        judged = verdicts.records.take(rows)
+        columns = self.record.normal.flaggable
+        features = Features.learn(columns, self.history, judged, favour=len(self.history))
+        evidence = self.gathered(judged, rows)
+        scores, bins = self.weighed(judged, evidence), features.bins(judged)
+        lesson = learn_lesson(features, scores, evidence, bins, verdicts.interesting[rows])
+        return replace(self, lessons=(lesson,))
 
     @property
     def share(self) -> float:
         """The estimated share of interesting records."""
         return self.mixture.share
 
-    def _alone(self, records: Records) -> Floats:
-        judged = np.vstack(self.detector.judge(records, self.own))
-        return _surprises(self.tails, judged[: len(self.tails)])
+    @cached_property
+    def calibration(self) -> Calibration:
+        own = replace(self, own=True)
+        return Calibration(own.scores(self.history, _past_positions(self.history)))
+
+    def gathered(self, records: Records, positions: Ints) -> Floats:
+        """Kinds of evidence by rows."""
+        judged = self.record.judge(records, self.own)
+        alone = _surprises(self.tails, judged[: len(self.tails)])
+        if not self.learners:
+            return alone
+        bins, keys = self.learners.features.bins(records), _keys(positions, self.seed)
+        return np.vstack([alone, self.learners.evidence(bins, keys)])
+
+    def weighed(self, records: Records, evidence: Floats) -> Floats:
+        scores = self.mixture.log_odds(evidence)
+        for lesson in self.lessons:
+            scores = lesson.log_odds(scores, evidence, lesson.features.bins(records))
+        return scores
 
     def scores(self, records: Records, positions: Ints) -> Floats:
-        evidence = self._alone(records)
-        if self.learners:
-            bins, keys = self.learners.features.bins(records), _keys(positions, self.seed)
-            evidence = np.vstack([evidence, self.learners.evidence(bins, keys)])
-        return self.mixture.log_odds(evidence)
+        return self.weighed(records, self.gathered(records, positions))
 
     def evidence(self, records: Records, positions: Ints) -> Evidence:
-        weights, flaggable = self.mixture.weights, self.detector.normal.flaggable
-        sources = [self.detector.contributions(records, self.own)]
-        if weights[1:_ALONE].any():
-            sources += list(self.detector.view_contributions(records, self.own))
-        alone, batch = np.zeros((2, *sources[0].shape))
-        # A usual record has a surprise of 1.
-        for weight, surprise, parts in zip(weights, self._alone(records), sources, strict=False):
-            alone += weight * summing_to(surprise - 1, parts, flaggable)
+        """The parts of each record's score, for its reason."""
+        weights = self.mixture.weights + sum(lesson.weights for lesson in self.lessons)
+        sources = self.record.parts(records, self.own)
+        surprises = _surprises(self.tails, self.record.judge(records, self.own)[: len(self.tails)])
+        alone, batch, taught = np.zeros((3, *sources.shape[1:]))
+        for weight, surprise, parts in zip(weights, surprises, sources, strict=False):
+            if weight:  # a usual record has a surprise of 1
+                alone += weight * summing_to(surprise - 1, parts, self.record.normal.flaggable)
         if self.learners:
             features = self.learners.features
             batch[features.columns] = self.learners.parts(
                 features.bins(records), _keys(positions, self.seed), weights[_ALONE:]
             )
-        return Evidence(alone, batch)
+        for lesson in self.lessons:
+            taught[lesson.features.columns] += lesson.parts(lesson.features.bins(records))
+        return Evidence(alone, batch, taught)

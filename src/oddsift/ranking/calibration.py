@@ -1,6 +1,6 @@
 """From scores to p-values, and from a whole batch's p-values to q-values."""
 
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -45,3 +45,26 @@ class Tally:
         false_shares = pvalues * chosen[-1] / np.maximum(chosen, 1)
         qvalues: Floats = np.minimum.accumulate(false_shares[::-1])[::-1]
         return qvalues[self.calibration.at_least(scores)]
+
+
+class Tail(NamedTuple):
+    """A smooth, rising map from a score to minus the log of its p-value.
+
+    Exact ranks would magnify the slight lift that leaving a record out gives to the history's
+    scores, until it told the two tables apart.
+    """
+
+    scores: Floats
+    surprises: Floats
+
+    @classmethod
+    def of(cls, reference: Floats, rng: np.random.Generator) -> Self:
+        count = len(reference)
+        blurred = np.sort(reference + rng.normal(0, 0.1, count))
+        above = np.unique(np.geomspace(1, count, 24).round().astype(np.int64))[::-1]
+        return cls(blurred[count - above], np.log((count + 1) / above))
+
+    def at(self, scores: Floats) -> Floats:
+        beyond = scores - np.clip(scores, self.scores[0], self.scores[-1])
+        surprises: Floats = np.interp(scores, self.scores, self.surprises) + np.arcsinh(beyond)
+        return surprises

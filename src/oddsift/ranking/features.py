@@ -55,9 +55,9 @@ class _CategoryBins(NamedTuple):
     size: int
 
     @classmethod
-    def learn(cls, column: int, history: Records, batch: Records) -> Self:
+    def learn(cls, column: int, history: Records, batch: Records, favour: int) -> Self:
         arity, labels = history.schema.columns[column].arity, batch.unseen[column]
-        counts = np.bincount(batch.codes[column], minlength=arity + len(labels))
+        counts = favour * np.bincount(batch.codes[column], minlength=arity + len(labels))
         counts[:arity] += np.bincount(history.codes[column], minlength=arity)[:arity]
         common = np.argsort(-counts, kind="stable")[: _MOST_BINS - 1]
         common = common[counts[common] >= _LEAST_COUNT]
@@ -77,24 +77,36 @@ class _CategoryBins(NamedTuple):
 @dataclass(frozen=True)
 class Features:
     cuts: tuple[_NumberBins | _CategoryBins, ...]
+    counts: tuple[Ints, ...]  # for each feature, the history's and the batch's rows by bin
 
     @classmethod
-    def learn(cls, columns: Ints, history: Records, batch: Records) -> Self:
-        """Bins for those of `columns` that vary, and in which the batch has not moved as a whole.
+    def learn(cls, columns: Ints, history: Records, batch: Records, favour: int = 1) -> Self:
+        """Bins for those of `columns` that vary. A batch record counts `favour` times for a bin."""
+        cuts, counts = [], []
+        for column in columns.tolist():
+            cut = (
+                _NumberBins.learn(column, history, batch)
+                if column in history.schema.numeric
+                else _CategoryBins.learn(column, history, batch, favour)
+            )
+            both = np.array([np.bincount(cut.of(t), minlength=cut.size) for t in (history, batch)])
+            if np.count_nonzero(both.sum(axis=0)) > 1:
+                cuts.append(cut)
+                counts.append(both)
+        return cls(tuple(cuts), tuple(counts))
+
+    def steady(self) -> Self:
+        """Without the columns in which the batch has moved as a whole.
 
         Interesting records are a minority. A column that sets most of the batch apart, such as a
         running number, tells nothing about which of its records to look at.
         """
-        cuts = []
-        for column in columns.tolist():
-            kind = _NumberBins if column in history.schema.numeric else _CategoryBins
-            cut = kind.learn(column, history, batch)
-            old, new = (np.bincount(cut.of(t), minlength=cut.size) for t in (history, batch))
-            expected = old / len(history) * len(batch)
-            moved = (new - expected)[new > expected + 3 * np.sqrt(expected + 1)].sum()
-            if np.count_nonzero(old + new) > 1 and moved <= len(batch) / 2:
-                cuts.append(cut)
-        return cls(tuple(cuts))
+        kept = []
+        for index, (old, new) in enumerate(self.counts):
+            expected = old / old.sum() * new.sum()
+            if (new - expected)[new > expected + 3 * np.sqrt(expected + 1)].sum() <= new.sum() / 2:
+                kept.append(index)
+        return type(self)(tuple(self.cuts[i] for i in kept), tuple(self.counts[i] for i in kept))
 
     @cached_property
     def columns(self) -> Ints:
@@ -116,15 +128,16 @@ class Features:
             row[:] = cut.of(records)
         return bins
 
-    def likeness(self, bins: Ints) -> list[Floats]:
+    @cached_property
+    def likeness(self) -> list[Floats]:
         """For each feature, how alike any two of its bins are: a prior covariance of effects.
 
-        Near bins of a number are alike. Distance is by the log odds of rank in `bins`, so that the
+        Near bins of a number are alike. Distance is by the log odds of rank, so that the
         tails, where few records lie, still count as far from the bulk.
         """
         matrices = [np.eye(cut.size, dtype=np.float32) for cut in self.cuts]
         for feature in np.flatnonzero(self.ordered):
-            counts = np.bincount(bins[feature], minlength=len(matrices[feature]))[1:] + 0.5
+            counts = self.counts[feature].sum(axis=0)[1:] + 0.5
             ranks = (np.cumsum(counts) - counts / 2) / counts.sum()
             places = np.log(ranks / (1 - ranks))
             near = np.exp(-np.abs(places[:, None] - places) / 8)

@@ -77,11 +77,6 @@ def _fill_scores(blend: Blend, terms: Floats, cells: Cells, views: Floats, score
         scores[row] = highest + np.log(mixture) / _SHARPNESS
 
 
-class Judged(NamedTuple):
-    scores: Floats
-    views: Floats  # views by rows, in standard deviations of the history
-
-
 @dataclass(frozen=True)
 class RecordDetector:
     """A record's score depends on the model and that record alone. Higher is stranger.
@@ -121,7 +116,7 @@ class RecordDetector:
             column_weights=column_weights, centres=np.zeros(len(VIEWS)), spreads=np.ones(len(VIEWS))
         )
         sample = self.normal.reference.take(slice(_SCALE_ROWS))
-        views = replace(self, blend=unscaled).judge(sample, own=True).views
+        views = replace(self, blend=unscaled).judge(sample, own=True)[1:]
         blend = unscaled._replace(
             centres=views.mean(axis=1),
             spreads=np.maximum(views.std(axis=1), [0.3, 0.3, 0.3, 0.1]),
@@ -145,20 +140,22 @@ class RecordDetector:
         _fill_scores(self.blend, terms, cells, views, scores)
         return scores, views, terms
 
-    def judge(self, records: Records, own: bool = False) -> Judged:
-        judged = Judged(np.empty(len(records)), np.empty((len(VIEWS), len(records))))
+    def judge(self, records: Records, own: bool = False) -> Floats:
+        """A row of scores, and a row for each view in standard deviations of the history."""
+        judged = np.empty((1 + len(VIEWS), len(records)))
         columns = len(self.blend.usual)
 
         def fill(span: tuple[int, int]) -> None:
             rows = slice(*span)
             codes, numbers = records.codes[:columns, rows].copy(), records.numbers[:, rows].copy()
-            judged.scores[rows], judged.views[:, rows], _ = self._block(codes, numbers, own)
+            judged[0, rows], judged[1:, rows], _ = self._block(codes, numbers, own)
 
         workers.each(fill, workers.spans(len(records), max(_BLOCK_CELLS // columns, 64)))
         return judged
 
     def scores(self, records: Records, own: bool = False) -> Floats:
-        return self.judge(records, own).scores
+        scores: Floats = self.judge(records, own)[0]
+        return scores
 
     def score_one(self, codes: Ints, numbers: Floats) -> float:
         return float(self._block(codes[:, None], numbers[:, None], False)[0][0])
@@ -169,19 +166,21 @@ class RecordDetector:
         usual: Floats = _linear(self._block(sample.codes, sample.numbers, True)[2]).mean(axis=2)
         return usual
 
-    def view_contributions(self, records: Records, own: bool = False) -> Floats:
-        """Views by modelled columns by rows. Summed over the columns, they are the views."""
-        terms = self._block(records.codes, records.numbers, own)[2]
-        excess = _linear(terms) - self._usual_terms[:, :, None]
-        return excess / self.blend.spreads[:, None, None]
+    def parts(self, records: Records, own: bool = False) -> Floats:
+        """Each modelled column's part of the score and of each view: `judge` with a middle axis."""
+        scores, views, terms = self._block(records.codes, records.numbers, own)
+        excess = (_linear(terms) - self._usual_terms[:, :, None]) / self.blend.spreads[
+            :, None, None
+        ]
+        above = np.minimum(_SHARPNESS * (views - scores), 700)
+        voices = self.blend.view_weights[:, None] * np.exp(above)
+        heard = np.einsum("vr,vcr->cr", voices, excess)
+        return np.concatenate([summing_to(scores, heard, self.normal.flaggable)[None], excess])
 
     def contributions(self, records: Records, own: bool = False) -> Floats:
         """Each modelled column's part of the score: above 0 where it is stranger than usual."""
-        scores, views = self.judge(records, own)
-        above = np.minimum(_SHARPNESS * (views - scores), 700)
-        voices = self.blend.view_weights[:, None] * np.exp(above)
-        parts = np.einsum("vr,vcr->cr", voices, self.view_contributions(records, own))
-        return summing_to(scores, parts, self.normal.flaggable)
+        contributions: Floats = self.parts(records, own)[0]
+        return contributions
 
     @cached_property
     def calibration(self) -> Calibration:

@@ -38,7 +38,6 @@ def learn_tilt(features: Features, bins: Ints, first_new: int, keys: Ints, start
     A few steps of conjugate gradients, preconditioned by the prior, on the mixture's likelihood.
     """
     cells = np.ascontiguousarray((bins + features.starts[:-1, None]).T, np.uint32)
-    likeness = features.likeness(bins)
 
     def summed(values: Floats, size: int, to_cells: bool) -> Floats:
         target = np.zeros((size, FOLDS), np.float32)
@@ -46,7 +45,7 @@ def learn_tilt(features: Features, bins: Ints, first_new: int, keys: Ints, start
         return target
 
     def spread(slopes: Floats) -> Floats:
-        parts = zip(likeness, np.split(slopes, features.starts[1:-1]), strict=True)
+        parts = zip(features.likeness, np.split(slopes, features.starts[1:-1]), strict=True)
         return _EFFECT_VARIANCE * np.concatenate([matrix @ part for matrix, part in parts])
 
     counted = (folds_of(keys) != np.arange(FOLDS)[:, None]).astype(np.float32)

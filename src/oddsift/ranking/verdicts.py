@@ -1,0 +1,122 @@
+"""What an analyst's verdicts teach: which views and columns matter, and which values."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsift.ranking.features import Features
+from oddsift.ranking.record import RecordDetector
+from oddsift.runtime.compiled import Flags, Floats, Ints
+from oddsift.tables import Records
+
+_MOST_VERDICTS = 1_500
+_FALSE_ALARM_ROWS = 4_000
+_PRIOR_VERDICTS = 10.0
+_WIDEST_REWEIGHTING = 5.0
+# Prior variances, in log odds: of a value's effect, of a weight of evidence, and of a constant.
+_EFFECT_VARIANCE, _WEIGHT_VARIANCE, _CONSTANT_VARIANCE = 0.3, 0.05, 1.0
+_NEWTON_STEPS = 8
+
+
+class Verdicts(NamedTuple):
+    records: Records
+    interesting: Flags
+
+
+def latest(interesting: Flags) -> Ints:
+    """The verdicts to learn from: the last ones of each kind, in bounded number."""
+    kinds = np.flatnonzero(interesting), np.flatnonzero(~interesting)
+    return np.concatenate([rows[-_MOST_VERDICTS // 2 :] for rows in kinds])
+
+
+def _blame(detector: RecordDetector, records: Records, own: bool) -> tuple[Floats, Floats]:
+    """The share of each column, and of each view, in what makes each record strange."""
+    parts = detector.contributions(records, own), detector.judge(records, own)[1:]
+    columns, views = (np.maximum(part, 0) + 1e-9 for part in parts)
+    return columns / columns.sum(axis=0), views / views.sum(axis=0)
+
+
+def reweighted(detector: RecordDetector, verdicts: Verdicts) -> RecordDetector:
+    """`detector`, heeding more what made interesting records strange, and less what misled.
+
+    The history is scored anew under the new weights, so p-values stay valid for later batches.
+    """
+    if not len(verdicts.records):
+        return detector
+    rows = latest(verdicts.interesting)
+    interesting = verdicts.interesting[rows]
+    history = detector.normal.reference.take(slice(_FALSE_ALARM_ROWS))
+    strangest = np.argsort(-detector.scores(history, own=True))[: len(history) // 20 + 1]
+
+    def factors(judged: Floats, false_alarms: Floats) -> Floats:
+        prior = _PRIOR_VERDICTS * (false_alarms.mean(axis=1) + 1 / len(judged)) / 2
+        found, misled = (
+            (judged[:, kind].sum(axis=1) + prior) / (kind.sum() + _PRIOR_VERDICTS)
+            for kind in (interesting, ~interesting)
+        )
+        ratios: Floats = np.clip(found / misled, 1 / _WIDEST_REWEIGHTING, _WIDEST_REWEIGHTING)
+        return ratios
+
+    columns, views = map(
+        factors,
+        _blame(detector, verdicts.records.take(rows), own=False),
+        _blame(detector, history.take(strangest), own=True),
+    )
+    blend = detector.blend
+    return detector.reweighted(blend.column_weights * columns, blend.view_weights * views)
+
+
+def doubted(log_odds: Floats) -> Floats:
+    """Damp high odds. They show that a record is unusual; a verdict may yet say it is harmless."""
+    damped: Floats = log_odds - 0.7 * np.maximum(log_odds - 1, 0)
+    return damped
+
+
+class Lesson(NamedTuple):
+    """A correction to the doubted log odds, by a record's values and by its evidence."""
+
+    features: Features
+    effects: Floats  # by bin
+    weights: Floats  # by kind of evidence
+    constant: float
+
+    def parts(self, bins: Ints) -> Floats:
+        """Features by rows: the effect of each value."""
+        return self.effects.take(bins + self.features.starts[:-1, None])
+
+    def log_odds(self, untaught: Floats, evidence: Floats, bins: Ints) -> Floats:
+        total = doubted(untaught) + self.constant
+        for weight, row in zip(self.weights, evidence, strict=True):
+            total += weight * row
+        for start, row in zip(self.features.starts, bins, strict=False):
+            total += self.effects[start:].take(row)
+        return total
+
+
+def learn_lesson(
+    features: Features, untaught: Floats, evidence: Floats, bins: Ints, interesting: Flags
+) -> Lesson:
+    """Logistic regression on the judged records, with their scores so far as the prior mean.
+
+    It is solved for one multiplier a verdict, as verdicts are fewer than values.
+    """
+    centres = evidence.mean(axis=1)
+    centred = evidence - centres[:, None]
+    alike = _CONSTANT_VARIANCE + _WEIGHT_VARIANCE * centred.T @ centred
+    for likeness, row in zip(features.likeness, bins, strict=True):
+        alike += _EFFECT_VARIANCE * likeness[row][:, row]
+    multipliers = np.zeros(len(interesting))
+    for _ in range(_NEWTON_STEPS):
+        shifts = alike @ multipliers
+        chances = (1 + np.tanh((doubted(untaught) + shifts) / 2)) / 2
+        # The floor shortens the steps that a confident mistake would make far too long.
+        firmness = np.maximum(chances * (1 - chances), 0.1)
+        system = np.eye(len(shifts)) + firmness[:, None] * alike
+        multipliers = np.linalg.solve(system, firmness * shifts + interesting - chances)
+    effects = [
+        _EFFECT_VARIANCE * likeness @ np.bincount(row, multipliers, len(likeness))
+        for likeness, row in zip(features.likeness, bins, strict=True)
+    ]
+    weights = _WEIGHT_VARIANCE * centred @ multipliers
+    constant = _CONSTANT_VARIANCE * multipliers.sum() - weights @ centres
+    return Lesson(features, np.concatenate([*effects, []]), weights, float(constant))
