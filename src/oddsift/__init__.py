@@ -6,22 +6,37 @@ from typing import TYPE_CHECKING
 from oddsift.runtime.messages import InputError
 
 if TYPE_CHECKING:
-    from oddsift.model import Model, fit, load
+    from oddsift.lists.watch import Entry, Watch
+    from oddsift.model import Model, fit, load, rank
     from oddsift.patterns.pattern import Pattern
     from oddsift.patterns.published.scan import subset_scan
     from oddsift.result import ScanResult
 
 # Imported on first use, so that `oddsift --help` need not wait for Numba and Polars.
 _HOMES = {
+    "Entry": "lists.watch",
     "Model": "model",
     "Pattern": "patterns.pattern",
     "ScanResult": "result",
+    "Watch": "lists.watch",
     "fit": "model",
     "load": "model",
+    "rank": "model",
     "subset_scan": "patterns.published.scan",
 }
 
-__all__ = ["InputError", "Model", "Pattern", "ScanResult", "fit", "load", "subset_scan"]
+__all__ = [
+    "Entry",
+    "InputError",
+    "Model",
+    "Pattern",
+    "ScanResult",
+    "Watch",
+    "fit",
+    "load",
+    "rank",
+    "subset_scan",
+]
 
 
 def __dir__() -> list[str]:

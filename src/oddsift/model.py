@@ -1,13 +1,15 @@
 """The model that users hold: fit it, score, rank and scan with it, save it and load it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
 from oddsift import scanning
-from oddsift.lists.ranker import Ranker
+from oddsift.lists.chunked import settled
+from oddsift.lists.ranker import Ranker, Wanted
+from oddsift.lists.watch import Watch
 from oddsift.normal import Normal
 from oddsift.patterns.known import Known
 from oddsift.patterns.regions import LEAST_ROWS
@@ -17,6 +19,9 @@ from oddsift.runtime.checks import whole_number
 from oddsift.runtime.files import FilePath
 from oddsift.runtime.messages import InputError
 from oddsift.tables import Options, Records, Schema, Table, learn_schema
+
+if TYPE_CHECKING:
+    from oddsift.ranking.paper import Detector
 
 LEAST_HISTORY = 20  # with fewer, no record could reach a p-value of 0.05
 _FORMAT = archive.Format("oddsift model", 1)
@@ -41,9 +46,28 @@ class Model:
         """Each record on its own, in input order: `row`, `score` and `p_value`."""
         return self.ranker.score(table)
 
-    def rank(self, table: Table, top: int | None = None) -> pl.DataFrame:
-        """The batch weighed together, best first: row, score, p_value, q_value and reason."""
-        return self.ranker.rank(table, top)
+    def rank(
+        self,
+        table: Table,
+        top: int | None = None,
+        fdr: float | None = None,
+        by: str | None = None,
+        values: bool = False,
+    ) -> pl.DataFrame:
+        """The batch weighed together, best first: row, score, p_value, q_value and reason.
+
+        `fdr` keeps the lines whose q-value is at most that. `by` gives a line for each value of a
+        column, with its worst record. `values` appends each record's own values.
+        """
+        return self.ranker.rank(table, Wanted(top, fdr, by, values))
+
+    def explain(self, table: Table, rows: int | Iterable[int]) -> pl.DataFrame:
+        """For each of `rows` and each column: the value, its counts and its part of `score`."""
+        return self.ranker.explain(table, rows)
+
+    def watch(self, top: int = 100) -> Watch:
+        """An object that takes a stream's records and keeps the `top` strangest."""
+        return Watch(self.ranker.judge, top)
 
     def scan(
         self,
@@ -107,7 +131,7 @@ def fit(
     exact: Sequence[str] = (),
     day_first: bool | None = None,
     decimal: str | None = None,
-    detector: object = None,
+    detector: "Detector | str | None" = None,
 ) -> Model:
     """Learn what is normal from a table of mostly normal records."""
     seed = whole_number("seed", seed, least=0)
@@ -120,6 +144,19 @@ def fit(
                 f"and at least {LEAST_HISTORY} are needed"
             )
         return Model(Ranker.fit(Normal.fit(records, seed), detector, seed))
+
+
+def rank(
+    table: Table,
+    top: int | None = None,
+    fdr: float | None = None,
+    by: str | None = None,
+    values: bool = False,
+    **settings: Any,
+) -> pl.DataFrame:
+    """Rank a table against itself, each record against the others. `settings` go to `fit`."""
+    wanted, table = Wanted(top, fdr, by, values), settled(table)
+    return replace(fit(table, **settings).ranker, own=True).rank(table, wanted)
 
 
 def load(path: FilePath) -> Model:

@@ -1,17 +1,50 @@
 """A model's detector applied to whole tables."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
 
+from oddsift.lists import explaining, frames, rollup, shortlist
+from oddsift.lists.chunked import Chunk, Chunks, encoded
+from oddsift.lists.facts import Facts
+from oddsift.lists.judges import Alone, Judge, Published, Together
+from oddsift.lists.shortlist import Shortlist
 from oddsift.normal import Normal
 from oddsift.ranking.batch import SAMPLE_ROWS, BatchDetector
 from oddsift.ranking.calibration import Tally
 from oddsift.ranking.record import RecordDetector
+from oddsift.runtime import progress
+from oddsift.runtime.checks import whole_number
 from oddsift.runtime.compiled import Floats
+from oddsift.runtime.messages import InputError, notice
 from oddsift.tables import Records, Table
+from oddsift.tables.formats.frames import stacked
+
+if TYPE_CHECKING:
+    from oddsift.ranking.paper import Detector, FittedDetector
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Which list a user asks for."""
+
+    top: int | None = None
+    fdr: float | None = None
+    by: str | None = None
+    values: bool = False
+
+    def __post_init__(self) -> None:
+        if self.top is not None:
+            whole_number("top", self.top, least=1)
+        if self.fdr is not None and not (isinstance(self.fdr, Real) and 0 < self.fdr <= 1):
+            raise InputError(f"fdr must be above 0 and at most 1, not {self.fdr!r}")
+        if self.by is not None and not isinstance(self.by, str):
+            raise InputError(f"by must be the name of one column, not {self.by!r}")
 
 
 @dataclass(frozen=True)
@@ -20,50 +53,127 @@ class Weighed:
 
     records: Records
     scores: Floats
-    detector: BatchDetector
+    judge: Together
 
-    def listed(self, scores: Floats, top: int | None = None) -> pl.DataFrame:
+    def listed(self, scores: Floats, top: int | None = None, values: bool = False) -> pl.DataFrame:
         """The ranked list, in the order of `scores`."""
-        tally = Tally(self.detector.calibration)
+        tally = Tally(self.judge.calibration)
         tally.add(self.scores)
-        rows = np.argsort(-scores, kind="stable")[:top]
-        return pl.DataFrame(
-            {
-                "row": rows,
-                "score": scores[rows],
-                "p_value": self.detector.calibration.pvalues(self.scores[rows]),
-                "q_value": tally.qvalues(self.scores[rows]),
-            }
-        ).with_columns(reason=pl.lit(""))
+        found = Shortlist(self.records, np.arange(len(scores)), self.scores)
+        return frames.ranked(self.judge, found, tally, scores, Wanted(top).top, values)
 
 
 @dataclass(frozen=True)
 class Ranker:
+    """`published`, if the user chose one of the paper's detectors, serves all but `weigh`.
+
+    `own` says that the tables given are the history itself.
+    """
+
     normal: Normal
     detector: RecordDetector
     seed: int
+    published: "FittedDetector | None" = None
+    own: bool = False
 
     @classmethod
-    def fit(cls, normal: Normal, detector: object, seed: int) -> Self:
-        return cls(normal, RecordDetector.fit(normal, seed), seed)
+    def fit(cls, normal: Normal, detector: "Detector | str | None", seed: int) -> Self:
+        published = None
+        if detector is not None:
+            from oddsift.ranking.paper import fit_detector
+
+            published = fit_detector(detector, normal)
+        return cls(normal, RecordDetector.fit(normal, seed), seed, published)
+
+    @cached_property
+    def judge(self) -> Alone | Published:
+        """The judge of single records."""
+        facts = Facts(self.normal, self.own)
+        if self.published is None:
+            return Alone(facts, self.detector)
+        return Published.of(facts, self.published)
 
     def score(self, table: Table) -> pl.DataFrame:
-        scores = self.detector.scores(self.normal.schema.encode(table, modelled_only=True))
-        pvalues = self.detector.calibration.pvalues(scores)
-        return pl.DataFrame({"row": np.arange(len(scores)), "score": scores, "p_value": pvalues})
+        return stacked([self.scored(chunk) for chunk in encoded(self.normal.schema, table)])
+
+    def scored(self, chunk: Chunk) -> pl.DataFrame:
+        scores = self.judge.scores(chunk.records, chunk.positions)
+        labels = frames.labelled(self.normal.schema, chunk.positions, chunk.records.ids)
+        pvalues = pl.Series("p_value", self.judge.calibration.pvalues(scores))
+        return pl.DataFrame([*labels, pl.Series("score", scores), pvalues])
+
+    def rank(self, table: Table, wanted: Wanted) -> pl.DataFrame:
+        top, fdr = wanted.top, wanted.fdr
+        with progress.task("Ranking"):
+            if wanted.by is not None:
+                by = rollup.column_named(self.normal.schema, wanted.by)
+                return rollup.rolled_up(self._given(by).judge, table, by, top, fdr, wanted.values)
+            if self.own and fdr is not None:
+                notice(
+                    "against itself a table's p-values are only ranks, so `fdr` keeps next to "
+                    "nothing; give a history, or use `top`"
+                )
+            chunks = Chunks(self.normal.schema, table)
+            judge = self.judge if self.published else self.batch_judge(chunks)
+            parts = (shortlist.judged(chunk, judge, top, fdr) for chunk in chunks)
+            return listed(judge, *shortlist.merged_judgements(parts, judge, top), wanted)
 
     def weigh(self, records: Records) -> Weighed:
-        rows = np.sort(np.random.default_rng(self.seed).permutation(len(records))[:SAMPLE_ROWS])
-        learned = BatchDetector.fit(self.normal, self.detector, records.take(rows), rows, self.seed)
-        return Weighed(records, learned.scores(records, np.arange(len(records))), learned)
+        chunk = Chunk(records, 0)
+        judge = self.batch_judge([chunk])
+        return Weighed(records, judge.scores(records, chunk.positions), judge)
 
-    def rank(self, table: Table, top: int | None = None) -> pl.DataFrame:
-        weighed = self.weigh(self.normal.schema.encode(table, modelled_only=True))
-        return weighed.listed(weighed.scores, top)
+    def batch_judge(self, chunks: Iterable[Chunk]) -> Together:
+        if self.own:
+            return Together(self.judge.facts, BatchDetector.of_history(self.detector), None)
+        parts = (shortlist.sampled(chunk, self.seed) for chunk in chunks)
+        return self.learned_from(shortlist.merged(parts, SAMPLE_ROWS))
+
+    def learned_from(self, sample: Shortlist) -> Together:
+        # Codes of new values depend on how the batch was cut, until they are numbered afresh.
+        records = sample.records.under(self.normal.schema)
+        learned = BatchDetector.fit(
+            self.normal, self.detector, records, sample.positions, self.seed
+        )
+        return Together(self.judge.facts, learned, records)
+
+    def explain(self, table: Table, rows: int | Iterable[int]) -> pl.DataFrame:
+        schema, judge = self.normal.schema, self.judge
+        positions = explaining.row_numbers(rows)
+        records = shortlist.picked(encoded(schema, table), positions)
+        if isinstance(judge, Alone):
+            parts = judge.contributions(records)
+        else:
+            parts = np.full(records.codes.shape, np.nan)
+        return explaining.explained(judge.facts, records, positions, parts)
+
+    def _given(self, name: str) -> "Ranker":
+        """With a column as context, since a quiet user's every record would hold a rare value."""
+        schema, flaggable = self.normal.schema, self.normal.flaggable
+        index = rollup.modelled_index(schema, name)
+        if self.published or index is None or index not in flaggable or len(flaggable) == 1:
+            return self
+        columns = tuple(replace(c, context=c.context or c.name == name) for c in schema.columns)
+        history = replace(self.normal.reference, schema=replace(schema, columns=columns))
+        return replace(Ranker.fit(Normal.fit(history, self.seed), None, self.seed), own=self.own)
 
     def to_state(self) -> dict[str, Any]:
-        return {"detector": self.detector.to_state(), "seed": self.seed}
+        published = self.published.to_state() if self.published else None
+        return {"detector": self.detector.to_state(), "seed": self.seed, "published": published}
 
     @classmethod
     def from_state(cls, state: dict[str, Any], normal: Normal) -> Self:
-        return cls(normal, RecordDetector.from_state(state["detector"], normal), state["seed"])
+        published = None
+        if state["published"] is not None:
+            from oddsift.ranking.paper import FittedDetector
+
+            published = FittedDetector.from_state(state["published"], normal)
+        detector = RecordDetector.from_state(state["detector"], normal)
+        return cls(normal, detector, state["seed"], published)
+
+
+def listed(judge: Judge, found: Shortlist, tally: Tally, wanted: Wanted) -> pl.DataFrame:
+    """The list, from the merged judgements of every chunk."""
+    if wanted.fdr is not None:
+        found = found.take(np.flatnonzero(tally.qvalues(found.scores) <= wanted.fdr))
+    return frames.ranked(judge, found, tally, found.scores, None, wanted.values)

@@ -1,0 +1,62 @@
+"""The detail behind a score, for each record and column."""
+
+from collections.abc import Iterable
+from numbers import Integral
+
+import numpy as np
+import polars as pl
+
+from oddsift.lists import frames
+from oddsift.lists.facts import Fact, Facts
+from oddsift.runtime.checks import whole_number
+from oddsift.runtime.compiled import Floats, Ints
+from oddsift.runtime.messages import InputError
+from oddsift.tables import Records
+
+_OF_FACTS = pl.Schema(
+    {
+        "given": pl.String,
+        "count": pl.Int64,
+        "out_of": pl.Int64,
+        "usual": pl.String,
+        "reason": pl.String,
+    }
+)
+_COLUMNS = ("column", "value", "given", "count", "out_of", "usual", "contribution", "reason")
+
+
+def row_numbers(rows: int | Iterable[int]) -> Ints:
+    listed = [rows] if isinstance(rows, Integral) or not isinstance(rows, Iterable) else rows
+    checked = [whole_number("a row", row, least=0) for row in listed]
+    if max(checked, default=0) >= 2**63:
+        raise InputError(f"there is no row {max(checked)}")
+    return np.array(checked, np.int64)
+
+
+def explained(facts: Facts, records: Records, positions: Ints, parts: Floats) -> pl.DataFrame:
+    """`parts` is modelled columns by rows, and NaN where the detector has no parts."""
+    schema = records.schema
+    labels = frames.labelled(schema, positions, records.ids, ("row", *_COLUMNS))
+    details = []
+    for index, column in enumerate(schema.columns[: schema.modelled]):
+        distinct, which = facts.of(index, records)
+        details.append(
+            pl.DataFrame(
+                [_cells(fact, column.context) for fact in distinct], _OF_FACTS, orient="row"
+            )[which].with_columns(
+                column=pl.lit(column.name),
+                value=frames.cells(records, index),
+                contribution=pl.Series(parts[index], nan_to_null=True),
+            )
+        )
+    # Line `column * len(records) + record` of the details, record by record.
+    order = np.argsort(-parts, axis=0, kind="stable") * len(records) + np.arange(len(records))
+    lines = order.T.ravel()
+    of_records = pl.DataFrame(labels)[np.repeat(np.arange(len(records)), schema.modelled)]
+    return of_records.hstack(pl.concat(details)[lines].select(_COLUMNS))
+
+
+def _cells(fact: Fact, context: bool) -> tuple[object, ...]:
+    usual = fact.usual.removeprefix("usually ").removeprefix("most often ")
+    reason = None if context else fact.reason or None
+    return fact.given or None, fact.seen, fact.out_of, usual, reason

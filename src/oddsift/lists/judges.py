@@ -1,0 +1,131 @@
+"""The detectors behind one face: a score, its calibration and its reason."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol, Self
+
+import numpy as np
+import polars as pl
+
+from oddsift.lists import reasons, surges
+from oddsift.lists.facts import Facts
+from oddsift.lists.reasons import Texts
+from oddsift.ranking.batch import BatchDetector
+from oddsift.ranking.calibration import Calibration
+from oddsift.ranking.record import RecordDetector
+from oddsift.runtime import workers
+from oddsift.runtime.compiled import Floats, Ints
+from oddsift.tables import Records
+
+if TYPE_CHECKING:
+    from oddsift.ranking.paper import FittedDetector
+
+_EXPLAINED_CELLS = 4_000_000
+_EVIDENCE_CELLS = 100_000  # few enough for the detectors' working arrays to stay in the cache
+
+
+class Judge(Protocol):
+    """`positions` are the records' row numbers in their batch. No answer depends on the others."""
+
+    @property
+    def facts(self) -> Facts: ...
+
+    @property
+    def calibration(self) -> Calibration: ...
+
+    def scores(self, records: Records, positions: Ints) -> Floats: ...
+
+    def causes(self, records: Records, positions: Ints) -> Texts: ...
+
+
+def reasons_of(judge: Judge, records: Records, positions: Ints, scores: Floats) -> pl.Series:
+    """Causes are sought only for the records that stand out."""
+    normal = judge.facts.normal
+    unusual = reasons.standing_out(judge.calibration, scores)
+    unusual |= reasons.novel(records, normal.flaggable)
+    rows, texts = np.flatnonzero(unusual), [reasons.ORDINARY]
+    for start, stop in workers.spans(len(rows), _EXPLAINED_CELLS // normal.schema.modelled):
+        texts += judge.causes(records.take(rows[start:stop]), positions[rows[start:stop]]).tolist()
+    return pl.Series("reason", texts, pl.String).gather(np.cumsum(unusual) * unusual)
+
+
+def _blocks(records: Records) -> list[slice]:
+    size = max(_EVIDENCE_CELLS // records.schema.modelled, 64)
+    return [slice(*span) for span in workers.spans(len(records), size) or [(0, 0)]]
+
+
+@dataclass(frozen=True)
+class Alone:
+    """The default detector, judging each record on its own."""
+
+    facts: Facts
+    detector: RecordDetector
+
+    @property
+    def calibration(self) -> Calibration:
+        return self.detector.calibration
+
+    def scores(self, records: Records, positions: Ints) -> Floats:
+        return self.detector.scores(records, self.facts.own)
+
+    def contributions(self, records: Records) -> Floats:
+        def block(rows: slice) -> Floats:
+            return self.detector.contributions(records.take(rows), self.facts.own)
+
+        return np.hstack(workers.each(block, _blocks(records)))
+
+    def causes(self, records: Records, positions: Ints) -> Texts:
+        return reasons.reasons(self.facts, records, self.contributions(records))
+
+
+@dataclass(frozen=True)
+class Together:
+    """The default detector, with what it learned from a `sample` of the batch, if anything."""
+
+    facts: Facts
+    detector: BatchDetector
+    sample: Records | None
+
+    @property
+    def calibration(self) -> Calibration:
+        return self.detector.calibration
+
+    def scores(self, records: Records, positions: Ints) -> Floats:
+        return self.detector.scores(records, positions)
+
+    def causes(self, records: Records, positions: Ints) -> Texts:
+        found = workers.each(
+            lambda rows: self.detector.evidence(records.take(rows), positions[rows]),
+            _blocks(records),
+        )
+        alone = np.hstack([evidence.alone for evidence in found])
+        if self.sample is None:
+            return reasons.reasons(self.facts, records, alone)
+        batch = np.hstack([evidence.batch for evidence in found])
+        joined, cut = Records.concat([self.sample, records]), len(self.sample)
+        sample, records = joined.take(slice(cut)), joined.take(slice(cut, None))
+        told = surges.surges(self._history, sample, records, batch)
+        return reasons.reasons_in_batch(self.facts, records, alone, batch, told)
+
+    @cached_property
+    def _history(self) -> Records:
+        return self.facts.normal.reference.take(slice(surges.HISTORY_ROWS))
+
+
+@dataclass(frozen=True)
+class Published:
+    """One of the paper's detectors."""
+
+    facts: Facts
+    detector: "FittedDetector"
+    calibration: Calibration
+
+    @classmethod
+    def of(cls, facts: Facts, detector: "FittedDetector") -> Self:
+        return cls(facts, detector, Calibration(detector.scores(facts.normal.reference, own=True)))
+
+    def scores(self, records: Records, positions: Ints) -> Floats:
+        return self.detector.scores(records, self.facts.own)
+
+    def causes(self, records: Records, positions: Ints) -> Texts:
+        return np.array(self.detector.reasons(records, self.facts.own), object)

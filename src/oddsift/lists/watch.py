@@ -1,0 +1,145 @@
+"""The on-line module: the strangest records of a stream so far, in bounded memory."""
+
+import heapq
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from oddsift.lists import frames
+from oddsift.lists.chunked import Chunk, encoded
+from oddsift.lists.judges import Alone, Judge, reasons_of
+from oddsift.lists.shortlist import Shortlist
+from oddsift.runtime.checks import whole_number
+from oddsift.runtime.messages import InputError
+from oddsift.tables import Records, Table
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A record that entered the top of a stream. `row` counts the stream's records from 0."""
+
+    row: int
+    id: Any
+    score: float
+    p_value: float
+    _explain: Callable[[], str] = field(repr=False, compare=False)
+
+    @cached_property
+    def reason(self) -> str:
+        """Worked out on first use, as it costs far more than the score."""
+        return self._explain()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("row", "id", "score", "p_value", "reason")}
+
+
+class Watch:
+    """Keeps the `top` highest scores. Of equal scores, the earlier record stays.
+
+    It changes with every record, so give each thread its own.
+    """
+
+    def __init__(self, judge: Judge, top: int) -> None:
+        self.top = whole_number("top", top, least=1)
+        self.seen = 0
+        self._judge, self._schema = judge, judge.facts.normal.schema
+        self._heap: list[tuple[float, int, Entry]] = []  # the next to leave comes first
+
+    def __repr__(self) -> str:
+        return f"<oddsift.Watch of the top {self.top:,} among {self.seen:,} records>"
+
+    def add_one(self, record: Mapping[str, Any]) -> Entry | None:
+        """Take in one record, and return its entry if it is now among the top."""
+        if not isinstance(record, Mapping):
+            raise InputError(f"a record maps column names to values; {record!r:.60} does not")
+        codes, numbers = self._schema.encode_one(record)
+        judge, row = self._judge, self.seen
+        if isinstance(judge, Alone):
+            score = judge.detector.score_one(codes[:, 0], numbers[:, 0])
+        else:
+            coded = Records(self._schema, codes, numbers, None, None, ())
+            score = float(judge.scores(coded, np.array([row]))[0])
+        self.seen += 1
+        if score <= self._least:
+            return None
+        record, scores = dict(record), np.array([score])
+        p_value = float(judge.calibration.pvalues(scores)[0])
+
+        def explain() -> str:
+            return str(reasons_of(judge, self._coded(record), np.array([row]), scores)[0])
+
+        return self._admit(Entry(row, self._id_of(record), score, p_value, explain))
+
+    def add(self, table: Table, lines: Sequence[int] | None = None) -> list[Entry]:
+        """Take in a chunk, and return the entries of those of its records now among the top.
+
+        Notices name a record by its entry in `lines`, if given.
+        """
+        first = self.seen
+        if lines is None:
+            chunks = encoded(self._schema, table)
+        else:
+            chunks = iter([Chunk(self._schema.encode(table, True, lines), 0)])
+        entered: list[Entry] = []
+        for records, start in chunks:
+            entered += self._add_chunk(Chunk(records, first + start))
+            if len(entered) > self.top:
+                entered = sorted(entered, key=lambda entry: -entry.score)[: self.top]
+        return sorted(entered, key=lambda entry: entry.row)
+
+    def ranking(self) -> pl.DataFrame:
+        """The top so far, best first: row, score, p_value and reason."""
+        entries = [entry for *_, entry in sorted(self._heap, reverse=True)]
+        ids = pl.Series([entry.id for entry in entries], strict=False)
+        rows = np.array([entry.row for entry in entries], np.int64)
+        return pl.DataFrame(
+            [
+                *frames.labelled(self._schema, rows, ids if self._schema.id else None),
+                pl.Series("score", [entry.score for entry in entries], pl.Float64),
+                pl.Series("p_value", [entry.p_value for entry in entries], pl.Float64),
+                pl.Series("reason", [entry.reason for entry in entries], pl.String),
+            ]
+        )
+
+    @property
+    def _least(self) -> float:
+        """The score that a record must beat."""
+        return self._heap[0][0] if len(self._heap) == self.top else -np.inf
+
+    def _admit(self, entry: Entry) -> Entry:
+        push = heapq.heappush if len(self._heap) < self.top else heapq.heapreplace
+        push(self._heap, (entry.score, -entry.row, entry))
+        return entry
+
+    def _add_chunk(self, chunk: Chunk) -> list[Entry]:
+        judge = self._judge
+        scores = judge.scores(chunk.records, chunk.positions)
+        self.seen += len(scores)
+        if scores.max(initial=-np.inf) <= self._least:
+            return []
+        found = Shortlist(chunk.records, chunk.positions, scores)
+        found = found.take(np.flatnonzero(scores > self._least)).best(self.top)
+        pvalues = judge.calibration.pvalues(found.scores)
+        reasons = reasons_of(judge, found.records, found.positions, found.scores).to_list()
+        ids = [None] * len(reasons) if found.records.ids is None else found.records.ids.to_list()
+        entered = []
+        # Best first, so that none of them enters only to be pushed out by another.
+        for at in np.argsort(-found.scores, kind="stable").tolist():
+            row, score = int(found.positions[at]), float(found.scores[at])
+            if score > self._least:
+                entry = Entry(row, ids[at], score, float(pvalues[at]), partial(str, reasons[at]))
+                entered.append(self._admit(entry))
+        return entered
+
+    def _coded(self, record: Mapping[str, Any]) -> Records:
+        return self._schema.encode([record], modelled_only=True)
+
+    def _id_of(self, record: Mapping[str, Any]) -> Any:
+        if self._schema.id is None or self._schema.id in record:
+            return record.get(self._schema.id or "")
+        ids = self._coded(record).ids  # under another spelling, nested, or absent
+        return None if ids is None else ids[0]
