@@ -19,7 +19,6 @@ class Weighed(NamedTuple):
 class Baseline(Protocol):
     batch: Split
     weights: Floats  # of each row in a region's pooled count
-    drifts: bool
     replicates: int | None  # how many ordinary batches there are; None for any number
 
     def replicate(self, number: int) -> Split: ...
@@ -30,7 +29,6 @@ class Baseline(Protocol):
 class Shuffles:
     """An ordinary batch is a random draw from the pool, with the real batch's mix of strata."""
 
-    drifts = False
     replicates: int | None = None
 
     def __init__(self, strata: Ints, history_rows: int, seed: int) -> None:

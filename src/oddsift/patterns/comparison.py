@@ -51,7 +51,7 @@ def compare(
         times = np.zeros(0, np.int64) if batch.times is None else batch.times
         periods = past_periods(reference.times, times, window, schema.steps)
         if periods.past < LEAST_PERIODS:
-            periods, caveat = None, _too_few(periods)
+            caveat, periods = _too_few(periods), None
     if periods:
         rows = np.flatnonzero(periods.of_history >= 0)
     else:

@@ -12,8 +12,8 @@ import numpy as np
 from oddsift.runtime.compiled import Flags, Floats, Ints
 
 _LEAST_PER_SLOT = 3
-_OUTLYING_SPREADS = 5.0
-_MOST_OUTLYING = 0.1
+# (spreads from the usual, greatest share of the periods that may be left out for lying so far)
+_OUTLYING = ((5.0, 0.1), (10.0, 0.3))
 _SLOT_EVIDENCE = 3.0
 
 
@@ -36,9 +36,12 @@ def _ordinary(counts: Floats, exposure: Floats, in_slot: Flags) -> Flags:
         usual[:, members] = _median(rates[:, members])
     # On the square-root scale a Poisson count has a spread of one half, whatever its mean.
     distance = 2 * np.abs(np.sqrt(counts + 0.375) - np.sqrt(usual * exposure + 0.375))
-    limit = _OUTLYING_SPREADS * np.maximum(1.48 * _median(distance), 1.0)
-    most = max(int(_MOST_OUTLYING * counts.shape[1]), 1)
-    ordinary: Flags = distance <= np.maximum(limit, np.sort(distance, axis=1)[:, -most - 1, None])
+    spread, ordered = np.maximum(1.48 * _median(distance), 1.0), np.sort(distance, axis=1)
+    limits = [
+        np.maximum(spreads * spread, ordered[:, -max(int(share * len(in_slot)), 1) - 1, None])
+        for spreads, share in _OUTLYING
+    ]
+    ordinary: Flags = distance <= np.min(limits, axis=0)
     return ordinary
 
 

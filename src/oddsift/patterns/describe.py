@@ -24,6 +24,7 @@ class Description(NamedTuple):
     rule: str
     coverage: float
     precision: float
+    rows: Ints  # of the pool that meet the best rule, even if it fits too badly to be shown
     differences: tuple[Difference, ...]
 
 
@@ -52,8 +53,8 @@ class Describer:
             stop = int((lead - np.minimum.accumulate(lead)).argmax())
             start = stop - int(lead[stop::-1].argmin())
             favoured = (np.arange(len(lead)) > start) & (np.arange(len(lead)) <= stop)
-            if in_group[0] - in_history[0] >= lead[stop] - lead[start]:
-                favoured = np.arange(len(lead)) == 0
+            if in_group[0] - 2 * in_history[0] >= lead[stop] - lead[start]:
+                favoured = np.arange(len(lead)) == (in_group - in_history).argmax()
         else:
             lead = in_group - in_history
             favoured = (in_group > 2 * in_history) & (in_group * len(members) > 1)
@@ -64,8 +65,8 @@ class Describer:
         return _Contrast(strength, favoured, in_group, in_history)
 
     def _fit(self, rule: Rule, members: Ints) -> tuple[float, float]:
-        met = np.count_nonzero(rule.fails[members] == 0)
-        in_batch = np.count_nonzero(rule.fails[self.pool.history_rows :] == 0)
+        met = int(np.count_nonzero(rule.fails[members] == 0))
+        in_batch = int(np.count_nonzero(rule.fails[self.pool.history_rows :] == 0))
         return met / len(members), met / max(in_batch, 1)
 
     def _rule(self, members: Ints, contrasts: list[_Contrast], hint: list[int]) -> Rule:
@@ -120,15 +121,6 @@ class Describer:
         name = wording.column_name(self.pool, position)
         return Difference(name, text, self._shares(position, contrast))
 
-    def expected(self, members: Ints, columns: tuple[int, ...]) -> float:
-        """For a group with no region: how many batch rows would meet its best rule."""
-        contrasts = [self._contrast(p, members) for p in range(len(self.usual))]
-        rule = self._rule(
-            members, contrasts, np.flatnonzero(np.isin(self.pool.columns, columns)).tolist()
-        )
-        history = self.pool.history_rows
-        return float(np.mean(rule.fails[:history] == 0) * (len(self.pool) - history))
-
     def describe(self, members: Ints, columns: tuple[int, ...]) -> Description:
         """`members` are batch rows of the pool, and `columns` those in which they were found."""
         contrasts = [self._contrast(p, members) for p in range(len(self.usual))]
@@ -151,4 +143,4 @@ class Describer:
         also = [p for p in by_strength if p not in shown and contrasts[p].strength > least]
         differences = [self._difference(p, contrasts[p]) for p in (shown + also)[:_MOST_COLUMNS]]
         names = [difference.column for difference in differences]
-        return Description(tuple(names), text, coverage, precision, tuple(differences))
+        return Description(tuple(names), text, coverage, precision, rule.rows, tuple(differences))

@@ -17,8 +17,6 @@ _STEADY_DISPERSION = 2.0
 class PastPeriods:
     """`periods` has each row's period, 0 for the batch, and `slots` each period's weekday."""
 
-    drifts = True
-
     def __init__(self, periods: Ints, slots: Ints, strata: Ints) -> None:
         self.periods, self.slots, self.strata = periods, slots, strata
         self.replicates: int | None = min(len(slots) - 1, _MOST_REPLICATES)

@@ -24,7 +24,8 @@ def _group_odds(comparison: Comparison, model: GroupModel, event: Event) -> Floa
     members = event.rows[event.rows >= pool.history_rows]
     (expected,) = baseline.weigh([event.rows], baseline.batch).expected
     extra = max(len(members) - expected, 1.0)
-    odds = model.log_ratios(members)[pool.history_rows :] + np.log(extra / len(baseline.batch.rows))
+    odds = model.log_ratios(members)[pool.history_rows :]
+    odds += np.log(extra / len(baseline.batch.rows))
     # The counts say how pure the group is; its distribution says who in it is most typical.
     purity = np.log(extra / (expected + 0.5))
     inside = members - pool.history_rows

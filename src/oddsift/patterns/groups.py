@@ -10,7 +10,7 @@ import numpy as np
 
 from oddsift.patterns.pool import Pool
 from oddsift.patterns.regions import excesses
-from oddsift.runtime.compiled import Floats, Ints
+from oddsift.runtime.compiled import Flags, Floats, Ints
 
 _PRIOR = np.array([1.0, 0.1, 0.1, 0.1, 0.1])
 _LEAST_GAIN = 2.0
@@ -57,7 +57,7 @@ class GroupModel:
         telling = np.flatnonzero(of_members.sum(axis=1) > _LEAST_GAIN)
         mixed = (weights[1:, self.column_of, 0] * self._accounts(counts, len(members), 0)).sum(0)
         log_ratios = np.zeros(len(self.pool), np.float32)
-        for position in telling:
+        for position in telling.tolist():
             table = mixed[items.span(position)].astype(np.float32)
             unusual = table[items.of_rows[position]] * np.exp(-dependence[position])
             log_ratios += np.log(np.float32(weights[0, position, 0]) + unusual)
@@ -65,7 +65,7 @@ class GroupModel:
         return log_ratios
 
 
-def best_top(scores: Floats, observed: Floats, pooled: Floats, share: float) -> Ints:
+def best_top(scores: Floats, observed: Flags, pooled: Floats | Flags, share: float) -> Ints:
     """The rows with the highest positive scores, as many as give the greatest excess."""
     rows = np.flatnonzero(scores > 0)
     rows = rows[np.argsort(-scores[rows], kind="stable")]

@@ -39,7 +39,7 @@ def _spikes(ordered: Floats, firsts: Ints) -> Floats:
     tallest = np.flatnonzero((counts >= 5) & (counts >= 3 * around))
     tallest = tallest[np.argsort(-height[tallest], kind="stable")[:_MOST_SPIKES]]
     after = firsts[tallest] + counts[tallest]
-    return ordered[np.concatenate([firsts[tallest], after[after < len(ordered)]])]
+    return ordered.take(np.concatenate([firsts[tallest], after[after < len(ordered)]]))
 
 
 def _cut_numbers(values: Floats, model_edges: Floats) -> _Cut:

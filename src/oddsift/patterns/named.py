@@ -8,6 +8,7 @@ from oddsift.patterns.comparison import Comparison
 from oddsift.patterns.describe import Describer
 from oddsift.patterns.published.finding import Finding
 from oddsift.patterns.published.methods import prepare
+from oddsift.patterns.regions import Region
 from oddsift.patterns.scan import Demands, Outcome, group_pattern, tested
 from oddsift.runtime.compiled import Floats
 
@@ -21,19 +22,21 @@ def scan_with(
 ) -> Outcome:
     pool, baseline = comparison.pool, comparison.baseline
     own = np.arange(len(pool)) < pool.history_rows
-    arguments = (method, pool.normal, pool.records, own)
-    search = prepare(*arguments, seed=demands.seed, groups=demands.groups, **settings)
-    finding = search(baseline.batch.rows)
-    null = tested(
-        comparison, demands, _best(finding), lambda k: _best(search(baseline.replicate(k).rows))
+    search = prepare(
+        method, pool.normal, pool.records, own, seed=demands.seed, groups=demands.groups, **settings
     )
+    finding = search(baseline.batch.rows)
+
+    def replicate(number: int) -> Floats:
+        return _best(search(baseline.replicate(number).rows))
+
+    null = tested(comparison, demands, [method], _best(finding), replicate)
     describer, patterns = Describer(pool), []
     for group in finding.groups:
         p_value = null.p_value(null.strength(0, group.score))
         if p_value.value <= demands.level:
-            columns = tuple(group.columns.tolist())
-            expected = describer.expected(group.rows, columns)
-            found = (group.rows, columns, expected, group.score, p_value, method)
+            region = Region(group.rows, tuple(group.columns.tolist()), 0.0)
+            found = (region, group.score, p_value, method)
             patterns.append(group_pattern(comparison, describer, *found))
     # These methods give an order and no odds, so the score counts the rows that come after.
     scores = np.zeros(len(comparison.batch_rows) + sum(len(r.rows) for r in comparison.known))

@@ -13,7 +13,7 @@ import numpy as np
 
 from oddsift.patterns.items import Items
 from oddsift.patterns.regions import LEAST_ROWS, Region, Split, could_beat, excess
-from oddsift.patterns.rules import Climber
+from oddsift.patterns.rules import Climber, Rule
 from oddsift.runtime import workers
 from oddsift.runtime.compiled import Floats, Ints, kernel
 
@@ -140,7 +140,7 @@ class RuleSearch:
         views = self.views
         scores, rows = np.full(len(views.positions), -np.inf), np.zeros(len(views.positions), int)
         _best_cells(views, self.values.take(split.rows, axis=1), split.share, scores, rows)
-        rules = []
+        rules: list[Rule] = []
         for view in np.argsort(-scores, kind="stable")[: 4 * _STARTS]:
             if scores[view] == -np.inf or len(rules) == _STARTS:
                 break

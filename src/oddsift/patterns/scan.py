@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddsift.patterns import wording
 from oddsift.patterns.comparison import Comparison
 from oddsift.patterns.describe import Describer
 from oddsift.patterns.drift import PastPeriods
 from oddsift.patterns.evidence import with_evidence
 from oddsift.patterns.groups import GroupModel
 from oddsift.patterns.pattern import Pattern
+from oddsift.patterns.regions import Region
 from oddsift.patterns.searches import NO_SCORE, Searches
 from oddsift.patterns.selection import Event, Selection
 from oddsift.patterns.significance import Null, PValue, draw_null
-from oddsift.patterns.volume import Volumes
-from oddsift.runtime.compiled import Floats, Ints
+from oddsift.patterns.volume import Volumes, is_echo
+from oddsift.runtime.compiled import Floats
 
 _LEAST_REPLICATES = 199
 _REPLICATES_PER_ALERT = 10
@@ -41,36 +41,48 @@ class Outcome(NamedTuple):
 
 
 def tested(
-    comparison: Comparison, demands: Demands, observed: Floats, best: Callable[[int], Floats]
+    comparison: Comparison,
+    demands: Demands,
+    names: list[str],
+    observed: Floats,
+    best: Callable[[int], Floats],
 ) -> Null:
-    """The null distribution of `best(number of a replicate)`."""
+    """The null distribution of `best(number of a replicate)`, a score for each of `names`."""
     enough = np.clip(_REPLICATES_PER_ALERT / demands.level - 1, _LEAST_REPLICATES, _MOST_REPLICATES)
     most = demands.replicates or int(enough)
     most = min(most, comparison.baseline.replicates or most)
     level = None if demands.replicates else demands.level
-    return draw_null(observed, best, most, level, comparison.baseline.drifts)
+    # Every lasting change, such as a new timetable, makes records that are rare in the pool. So
+    # the periods that stand apart in the calibrated search show ordinary drift, and must stay.
+    drift = np.array(names) != "calibrated" if comparison.past_periods else None
+    return draw_null(observed, best, most, level, drift)
 
 
 def group_pattern(
     comparison: Comparison,
     describer: Describer,
-    members: Ints,
-    columns: tuple[int, ...],
-    expected: float,
+    region: Region,
     score: float,
     p_value: PValue,
     search: str,
 ) -> Pattern:
-    rows = comparison.in_input(members)
+    baseline, rows = comparison.baseline, comparison.in_input(region.rows)
+    found = describer.describe(region.rows[baseline.batch.in_batch[region.rows]], region.columns)
+    # A region that was fitted to its members holds too little of the history; a rule less so.
+    in_region, by_rule = baseline.weigh([region.rows, found.rows], baseline.batch).expected
     return Pattern(
         rows=tuple(rows.tolist()),
+        columns=found.columns,
+        rule=found.rule,
         observed=len(rows),
-        expected=float(expected),
+        expected=float(max(in_region, by_rule * found.precision)),
         score=float(score),
         p_value=p_value.value,
         p_value_is_bound=p_value.is_bound,
         search=search,
-        **describer.describe(members, columns)._asdict(),
+        coverage=found.coverage,
+        precision=found.precision,
+        differences=found.differences,
     )
 
 
@@ -87,7 +99,8 @@ class _Scan:
             self.volumes = Volumes(self.baseline, self.pool.items, sampled, explained)
         self.candidates = self.searches.candidates(self.baseline.batch)
         observed = np.append(self.searches.best_scores(self.candidates), self._volume_scores(0))
-        self.null = tested(comparison, demands, observed, self._replicate)
+        self.names = self.searches.names + (["volume", "silence"] if self.volumes else [])
+        self.null = tested(comparison, demands, self.names, observed, self._replicate)
 
     def _volume_scores(self, period: int) -> list[float]:
         if not self.volumes:
@@ -101,50 +114,24 @@ class _Scan:
         return np.append(scores, self._volume_scores(split.period))
 
     def _group_patterns(self, events: list[Event]) -> list[tuple[float, Pattern]]:
-        describer, batch = Describer(self.pool), self.baseline.batch
-        expected = self.baseline.weigh([event.rows for event in events], batch).expected
-        return [
-            (
-                event.strength,
-                group_pattern(
-                    self.comparison,
-                    describer,
-                    event.rows[batch.in_batch[event.rows]],
-                    event.found_by.region.columns,
-                    mean,
-                    event.found_by.score,
-                    self.null.p_value(event.strength),
-                    self.searches.names[event.found_by.search].removeprefix("steady "),
-                ),
+        describer, found = Describer(self.pool), []
+        for event in events:
+            search, region, score = event.found_by
+            name = self.searches.names[search].removeprefix("steady ")
+            evidence = (region._replace(rows=event.rows), score, self.null.p_value(event.strength))
+            found.append(
+                (event.strength, group_pattern(self.comparison, describer, *evidence, name))
             )
-            for event, mean in zip(events, expected, strict=True)
-        ]
+        return found
 
     def _volume_patterns(self, groups: list[Pattern]) -> list[tuple[float, Pattern]]:
-        if not self.volumes:
-            return []
-        found, total = [], self.volumes.total(0)
-        for shortfall in [total, *self.volumes.silences(0)]:
-            score, observed, expected, position, item = shortfall
-            strength = self.null.strength(len(self.searches.names) + (position >= 0), score)
+        found = []
+        for count in [self.volumes.total(0), *self.volumes.silences(0)] if self.volumes else []:
+            strength = self.null.strength(self.names.index(count.kind), count.score)
             p_value = self.null.p_value(strength)
-            if position < 0:
-                kind, columns, change = "volume", (), observed / expected - 1
-                rule = f"{abs(change):.0%} {'more' if change > 0 else 'fewer'} records than usual"
-                rule = rule if observed else "no records at all"
-            else:
-                kind, columns = "silence", (wording.column_name(self.pool, position),)
-                value = f"{columns[0]} = {wording.value_name(self.pool, position, item)}"
-                rule = f"{value} has {'almost ' * (observed > 0)}stopped"
-            # Records that a group took from one value to another are not a second event.
-            moved = sum(
-                group.observed - group.expected
-                for group in groups
-                if set(columns) & set(group.columns) or (kind == "volume" and observed > expected)
-            )
-            if p_value.value <= self.demands.level and moved < abs(observed - expected) / 2:
-                counts = (observed, float(expected), float(score))
-                found.append((strength, Pattern((), columns, rule, *counts, *p_value, kind, kind)))
+            pattern = count.pattern(self.pool, p_value)
+            if p_value.value <= self.demands.level and not is_echo(pattern, groups):
+                found.append((strength, pattern))
         return found
 
     def outcome(self) -> Outcome:

@@ -1,5 +1,6 @@
 """The default searches, run together on one batch and judged by one baseline."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ from oddsift.patterns.drift import PastPeriods
 from oddsift.patterns.pool import Pool
 from oddsift.patterns.regions import Region, Search, Split
 from oddsift.patterns.rule_search import RuleSearch
-from oddsift.patterns.surprise_search import SurpriseSearch, cell_surprise
+from oddsift.patterns.surprise import given_one_side, given_the_rest
+from oddsift.patterns.surprise_search import SurpriseSearch
 from oddsift.runtime import workers
 from oddsift.runtime.compiled import Floats
 
@@ -23,24 +25,31 @@ class Candidate(NamedTuple):
     score: float
 
 
+def _surprise(pool: Pool, baseline: Baseline, seed: int) -> Floats:
+    if isinstance(baseline, PastPeriods):
+        return given_one_side(pool.records, baseline.periods, seed)
+    return given_the_rest(pool.records, seed)
+
+
 class Searches:
     def __init__(self, pool: Pool, baseline: Baseline, seed: int) -> None:
         self.baseline = baseline
         items, weights, batch_rows = pool.items, baseline.weights, max(len(baseline.batch.rows), 1)
-        modelled = pool.columns[pool.columns < pool.normal.schema.modelled]
-        makers = {
-            "rule": lambda: RuleSearch(items, weights, batch_rows),
-            "calibrated": lambda: SurpriseSearch(
-                cell_surprise(pool.records, seed)[modelled], modelled, weights
-            ),
-            "constrained": lambda: CopySearch(pool.records.codes[modelled], modelled, weights),
-        }
-        if not len(modelled):
-            del makers["calibrated"], makers["constrained"]
-        # Columns that swing with the weather would set the scale for all, so the steady ones
-        # get a search and a scale of their own.
+        makers: dict[str, Callable[[], Search]] = {}
+        makers["rule"] = lambda: RuleSearch(items, weights, batch_rows)
+        # Columns that swing with the weather would set the scale for all the others. They are
+        # left to the first search, and the steady ones are searched apart.
+        steady = np.ones(len(pool.columns), np.bool_)
         if isinstance(baseline, PastPeriods) and not (steady := baseline.steady(items)).all():
             makers["steady rule"] = lambda: RuleSearch(items.only(steady), weights, batch_rows)
+        columns = pool.columns[steady & (pool.columns < pool.normal.schema.modelled)]
+        if len(columns):
+            makers["calibrated"] = lambda: SurpriseSearch(
+                _surprise(pool, baseline, seed)[columns], columns, weights
+            )
+            makers["constrained"] = lambda: CopySearch(
+                pool.records.codes[columns], columns, weights
+            )
         self.names = list(makers)
         self.searches: list[Search] = workers.each(lambda make: make(), makers.values())
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsift.runtime import progress, workers
-from oddsift.runtime.compiled import Floats
+from oddsift.runtime.compiled import Flags, Floats
 
 _ROUND = 20
 _LEAST_FOR_TAIL = 8
@@ -20,8 +20,8 @@ _SMALLEST_P = 1e-12
 # The best of many log-likelihood ratios has a Gumbel tail of about this scale.
 _USUAL_SCALE = 1.1
 _USUAL_SCALE_WEIGHT = 20
-_OUTBREAK_STRENGTH = 9.0
-_MOST_OUTBREAKS = 0.2
+_OUTBREAK_GAP = 5.0
+_MOST_OUTBREAKS = 0.3
 _DRIFT_KNEE = 8.0
 
 
@@ -30,33 +30,60 @@ class PValue(NamedTuple):
     is_bound: bool
 
 
+def _shuffle_scale(scores: Floats) -> tuple[Floats, Floats]:
+    centre, upper = np.sort(scores, axis=0)[[len(scores) // 2, len(scores) * 4 // 5]]
+    measured = (upper - centre) / 1.13  # as these two quantiles lie in a Gumbel distribution
+    trust = len(scores) / (len(scores) + _USUAL_SCALE_WEIGHT)
+    blended = measured * trust + _USUAL_SCALE * (1 - trust)
+    return centre, np.maximum(np.maximum(blended, measured / 1.5), 0.8 * _USUAL_SCALE)
+
+
+def _drift_scale(scores: Floats) -> tuple[Floats, Floats]:
+    """From the top quarter, since that is where a search that follows the weather shows it."""
+    top = np.sort(scores, axis=0)[-max(len(scores) // 4, 3) - 1 :]
+    return top[0], np.maximum((top - top[0]).sum(axis=0) / max(len(top) - 1, 1), _USUAL_SCALE)
+
+
+def _outbreak_floor(scores: Floats) -> float:
+    """The least score of the periods that stand apart from all the rest; infinity if none do."""
+    ordered = np.sort(scores)
+    for kept in range(math.ceil(len(scores) * (1 - _MOST_OUTBREAKS)), len(scores)):
+        if ordered[kept] - ordered[kept - 1] > _OUTBREAK_GAP * _drift_scale(ordered[:kept])[1]:
+            return float(ordered[kept])
+    return np.inf
+
+
 class Null:
     """The best scores of ordinary batches (rows) in each search (columns), beside the real batch's.
 
-    Under `drift` the ordinary batches are past periods. Their scores have a long tail, so they are
-    compared on a logarithmic scale, and those that were outbreaks themselves are left out.
+    With `drift`, the ordinary batches are past periods. Their scores have a long tail, so they are
+    compared on a logarithmic scale. A period that stands apart in one of the searches that `drift`
+    marks was an outbreak itself, and is left out.
     """
 
-    def __init__(self, observed: Floats, replicates: Floats, drift: bool) -> None:
-        self.drift, self.drawn = drift, len(replicates)
-        # The real batch has the same say in the scales as a replicate, which keeps the test exact.
-        scores = self._warped(np.vstack([observed, replicates]))
-        self.centres, upper = np.quantile(scores, [0.5, 0.8], axis=0)
-        measured = (upper - self.centres) / 1.13  # as these two quantiles lie in a Gumbel
-        if not drift:
-            trust = len(scores) / (len(scores) + _USUAL_SCALE_WEIGHT)
-            measured = np.maximum(measured * trust + _USUAL_SCALE * (1 - trust), measured / 1.5)
-        self.scales = np.maximum(measured, _USUAL_SCALE * (1 if drift else 0.8))
-        strengths = (scores - self.centres) / self.scales
-        self.observed = float(strengths[0].max())
-        self.strengths = np.sort(strengths[1:].max(axis=1))
-        if drift:
-            ordinary = np.searchsorted(self.strengths, _OUTBREAK_STRENGTH)
-            least = math.ceil(len(self.strengths) * (1 - _MOST_OUTBREAKS))
-            self.strengths = self.strengths[: max(int(ordinary), least)]
+    def __init__(self, observed: Floats, replicates: Floats, drift: Flags | None) -> None:
+        self.drift, self.drawn = drift is not None, len(replicates)
+        observed, replicates = self._warped(observed), self._warped(replicates)
+        if drift is not None:
+            telling = replicates[:, drift]
+            ordinary = (telling < [_outbreak_floor(scores) for scores in telling.T]).all(axis=1)
+            replicates = replicates[ordinary] if ordinary.mean() >= 0.5 else replicates
+        # Every batch is measured on the scale of all the others, which keeps the test exact.
+        scores, scale = (
+            np.vstack([observed, replicates]),
+            _drift_scale if self.drift else _shuffle_scale,
+        )
+        self.centres, self.scales = scale(replicates)
+        strengths = []
+        for batch in range(len(scores)):
+            centres, scales = scale(np.delete(scores, batch, axis=0))
+            strengths.append(float(((scores[batch] - centres) / scales).max()))
+        self.observed, self.strengths = strengths[0], np.sort(strengths[1:])
 
     def _warped(self, scores: Floats) -> Floats:
-        return _DRIFT_KNEE * np.arcsinh(scores / _DRIFT_KNEE) if self.drift else scores
+        if not self.drift:
+            return scores
+        return _DRIFT_KNEE * np.arcsinh(np.maximum(scores, 0) / _DRIFT_KNEE)
 
     def strength(self, search: int, score: float) -> float:
         return float((self._warped(np.array(score)) - self.centres[search]) / self.scales[search])
@@ -97,7 +124,7 @@ def draw_null(
     best_scores: Callable[[int], Floats],
     most: int,
     level: float | None,
-    drift: bool,
+    drift: Flags | None,
 ) -> Null:
     """Draw replicates 0, 1, ... up to `most`, until it is clear whether the batch passes `level`.
 

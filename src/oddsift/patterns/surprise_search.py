@@ -11,10 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddsift.normal import Normal
 from oddsift.patterns.regions import Region, Split, could_beat, excess
 from oddsift.runtime.compiled import Flags, Floats, Ints, kernel, subkernel
-from oddsift.tables import Records
 
 _SURPRISING_SHARE = 0.3
 _STEPS_PER_NAT = 3
@@ -79,22 +77,8 @@ def _take_column(cells: _Cells, split: Split, column: int, totals: Ints, counts:
         totals[cells.rows[k]] = min(totals[cells.rows[k]] + cells.levels[k], _LEVELS - 1)
 
 
-def cell_surprise(pool: Records, seed: int) -> Floats:
-    """Modelled columns by rows: how unlikely each cell is, given every other record of the pool.
-
-    The network is learned again on history and batch together. One that had seen only the history
-    would suit it a little better even with each record left out, and clean batches would alert.
-    """
-    normal = Normal.fit(pool, seed, rough=True)
-    marginal, dependence = normal.cells(pool, own=True)
-    surprise: Floats = -(marginal + dependence)
-    for node in normal.network.nodes:  # a wrong parent shows in its children: share the blame
-        surprise[list(node.parents)] -= dependence[node.column] / max(len(node.parents), 1)
-    return surprise
-
-
 class SurpriseSearch:
-    """`surprise` holds the rows of `cell_surprise` for `columns`."""
+    """`surprise` is `columns` by rows of the pool, in nats."""
 
     def __init__(self, surprise: Floats, columns: Ints, weights: Floats) -> None:
         self.columns = columns

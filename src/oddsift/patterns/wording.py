@@ -17,7 +17,7 @@ def percent(share: float) -> str:
 
 
 def column_name(pool: Pool, position: int) -> str:
-    return pool.records.schema.columns[pool.items.columns[position]].name
+    return pool.records.schema.columns[int(pool.columns[position])].name
 
 
 def value_name(pool: Pool, position: int, item: int) -> str:
