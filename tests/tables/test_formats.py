@@ -176,6 +176,20 @@ def test_a_damaged_file_gives_no_traceback(form, tmp_path):
     assert set(outcomes) <= {len(TABLE)}
 
 
+def test_a_late_odd_number_is_found_in_a_plain_file(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(files, "BLOCK_BYTES", 100)
+    schema = learn_schema({"size": [1, 2, 3], "kind": ["a", None, "b"]})
+    text = "size,kind\n" + "1,\n" * 100 + '"1,234.5",a\nlots,b\n2,a\n'
+    assert values(schema.encode(written(tmp_path, text)))[-4:] == ["1", "1234.5", "missing", "2"]
+    assert "column 'size', row 101: 'lots'" in caplog.text
+
+
+def test_blank_lines_under_a_wide_header_take_no_memory(tmp_path):
+    names = ",".join(f"c{n}" for n in range(2000))
+    path = written(tmp_path, names + "\n" * 100_000 + ",\n" * 100_000 + names.upper())
+    assert read(path).shape == (1, 2000)
+
+
 def test_what_is_passed_over_is_told(tmp_path, caplog):
     read(written(tmp_path, "My title\na,b\nx,1\n,\ny,2\nTotal,3\n"))
     assert all(part in caplog.text for part in ("My title", "1 blank row", "looks like a total"))

@@ -1,3 +1,4 @@
+import json
 import pickle
 
 import numpy as np
@@ -111,6 +112,7 @@ def test_state_and_pickle_round_trips():
     records = schema.encode(batch)
     for copy in (Schema.from_state(schema.to_state()), pickle.loads(pickle.dumps(schema))):
         assert reading(batch, copy) == reading(batch, schema) and copy.options == schema.options
+    json.dumps(schema.to_state(), default=lambda array: len(array))  # scalars are plain ones
     restored = Records.from_state(records.to_state(), schema)
     assert restored.codes.dtype == np.int32 and restored.codes.flags.c_contiguous
     assert all(values(restored, i) == values(records, i) for i in range(len(schema.columns)))

@@ -41,6 +41,7 @@ class Column:
     low: float = 0.0
     high: float = 0.0
     exact: bool = False  # outer spaces and case tell values apart
+    merged: bool = False  # the user was told at fit that spellings are merged
     numeral: bool = False  # a label written as a number: 7.0 is 7, and NA is missing
     gappy: bool = False  # the history had missing values
     decimal: str | None = None  # the decimal mark, if the history's spelling needed one

@@ -92,9 +92,7 @@ class Encoder:
         respelled: labels.Respelled = {}
         unseen = dict(zip(jobs, labels.code_columns(list(jobs.values()), respelled), strict=True))
         for name, (spelling, label) in respelled.items():
-            message = labels.merging(name, [(label, spelling)])
-            if not any(told.startswith(message.partition("(")[0]) for told in self.schema.notices):
-                self.schema.tell_once(f"respelled {name}", message)
+            self.schema.tell_once(f"respelled {name}", labels.merging(name, [(label, spelling)]))
         for index, found in unseen.items():
             column = self.columns[index]
             if column.role is Role.EMPTY and len(found):

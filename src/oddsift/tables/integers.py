@@ -38,14 +38,24 @@ def is_named_as_key(name: str) -> bool:
     return not _KEY_WORDS.isdisjoint(words(name)[-1:])
 
 
+def is_named_as_code(name: str) -> bool:
+    """Beyond doubt: `price_code` is a code, while `bytes_per_port` and `total_number` are not."""
+    return is_named_as_key(name) or words(name)[-1:] in (
+        ["code"],
+        ["type"],
+        ["category"],
+        ["status"],
+    )
+
+
 def judge_integers(name: str, values: Floats, counts: Ints) -> tuple[Role, str]:
     """The role of a column with these sorted distinct values, and the reason for it."""
     named = words(name)
     rows = int(counts.sum())
     near_unique = len(values) >= NEAR_UNIQUE * rows and (rows >= FEW_ROWS or is_named_as_key(name))
-    if not _TIME_WORDS.isdisjoint(named) and (unit := _time_unit(values, "date" in named)):
+    if unit := time_unit(name, values):
         return Role.TIME, f"times, written as {unit}"
-    measured = not _MEASURE_WORDS.isdisjoint(named) and not _names_code_outright(named)
+    measured = not _MEASURE_WORDS.isdisjoint(named) and not is_named_as_code(name)
     if measured or values[0] < -1:
         return Role.NUMBER, "whole numbers"
     if named and named[-1] in _CODE_WORDS:
@@ -58,15 +68,13 @@ def judge_integers(name: str, values: Floats, counts: Ints) -> tuple[Role, str]:
     return Role.NUMBER, "whole numbers"
 
 
-def _names_code_outright(named: list[str]) -> bool:
-    """`price_code` is a code, while `bytes_per_port` and `total_number` are not."""
-    return named[-1] in _KEY_WORDS or named[-1] in ("code", "type", "category", "status")
-
-
-def _time_unit(values: Floats, named_date: bool) -> str | None:
+def time_unit(name: str, values: Floats) -> str | None:
+    """How the numbers spell times, if both their name and their size say that they do."""
+    if _TIME_WORDS.isdisjoint(words(name)):
+        return None
     unit = times.unit_of(values)
     since_1970 = any(0.9 < values[0] / s <= values[-1] / s < 2.6 for s in (1e9, 1e12, 1e15, 1e18))
-    spreadsheet = named_date and unit == "spreadsheet days"
+    spreadsheet = "date" in words(name) and unit == "spreadsheet days"
     return unit if unit == "yyyymmdd" or since_1970 or spreadsheet else None
 
 
@@ -91,8 +99,9 @@ def _kind_of_code(values: Floats, counts: Ints) -> str | None:
     services = np.isin(values, _SERVICE_PORTS)
     if 443 in values and services.sum() >= 3 and shares[services].sum() > 0.5:
         return "port numbers"
-    # Prices, limits and timetables repeat too, but on round numbers.
-    if commonest == 0 or shares[np.isin(values % 10, (0, 5, 9))].sum() > 0.55:
+    # Prices, terms, sizes and timetables repeat too, but on round numbers.
+    rounded = (np.isin(values % 10, (0, 5, 9)), values % 6 == 0, values % 8 == 0)
+    if commonest == 0 or max(shares[among].sum() for among in rounded) > 0.55:
         return None
     sparse = np.median(np.diff(values)) > 3
     if _common_digits(values) >= 5 and sparse and np.median(counts) >= 3:

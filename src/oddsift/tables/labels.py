@@ -171,9 +171,9 @@ def _code_spellings(column: Column, cells: pl.Series, out: Ints, respelled: Resp
         codes = [fresh.get(fold(s), 0) if c < 0 else c for s, c in zip(labels, codes, strict=True)]
         unseen = pl.Series(new.labels, dtype=pl.String)
     for spelling, label, code in zip(spellings, labels, codes, strict=True):
-        if 0 < code < column.arity and (
-            label != column.labels[code - 1] or spelling != spelling.strip()
-        ):
+        if column.merged or not 0 < code < column.arity:
+            continue
+        if label != column.labels[code - 1] or spelling != spelling.strip():
             respelled.setdefault(column.name, (spelling, column.labels[code - 1]))
     table = np.array([*codes, 0], np.int32)
     for start in range(0, len(out), 2**15):  # in parts that stay in the cache

@@ -10,8 +10,9 @@ from oddsift.tables.columns import Column, Role
 from oddsift.tables.encoding import stray_message
 from oddsift.tables.names import fold, listed, quoted
 from oddsift.tables.options import CALENDAR, Options, no_such_column
+from oddsift.tables.profile import Profile
 from oddsift.tables.reading import Table, read
-from oddsift.tables.roles import Profile, judge
+from oddsift.tables.roles import judge
 from oddsift.tables.schema import Schema
 
 _MODELLED = (Role.CATEGORY, Role.NUMBER, Role.CONSTANT)

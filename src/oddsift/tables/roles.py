@@ -1,119 +1,57 @@
 """Giving one column its role. Only its distinct values and their counts are looked at."""
 
 import re
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from oddsift.runtime.compiled import Floats, Ints
 from oddsift.runtime.messages import InputError
-from oddsift.tables import labels, numbers, times
+from oddsift.tables import labels, numbers
 from oddsift.tables.bins import counted_edges
 from oddsift.tables.columns import Column, Role
-from oddsift.tables.integers import FEW_ROWS, NEAR_UNIQUE, is_named_as_key, judge_integers
+from oddsift.tables.integers import (
+    FEW_ROWS,
+    NEAR_UNIQUE,
+    is_named_as_code,
+    is_named_as_key,
+    judge_integers,
+    time_unit,
+)
 from oddsift.tables.names import listed, quoted
 from oddsift.tables.options import Options
+from oddsift.tables.profile import Profile
 
 KEPT_IDS = 100_000  # values of an ID or free text that a model keeps
-_PROBED = 200
 _STRAY_SHARE = 0.05
-_PADDED = r"^\s*(?:0\d+|\d{16,})\s*$"  # a zero in front, or more digits than a float holds
 _ADDRESS = r"^\d{1,3}(?:\.\d{3}){3}$"
-
-
-@dataclass(frozen=True)
-class Profile:
-    cells: pl.Series
-
-    @cached_property
-    def typed(self) -> bool:
-        """The cells are numbers already, and not text."""
-        return numbers.is_typed(self.cells)
-
-    @cached_property
-    def tally(self) -> labels.Tally:
-        return labels.tally(self.cells)
-
-    @cached_property
-    def probe(self) -> list[str]:
-        """Some distinct values that are not gaps: the same ones, in whatever order they came."""
-        spellings = self.tally.spellings
-        if len(spellings) > _PROBED:
-            spellings = spellings.gather(np.argpartition(spellings.hash(), _PROBED)[:_PROBED])
-        return [
-            s for text in spellings.to_list() if (s := text.strip()).lower() not in numbers.GAPS
-        ]
-
-    @cached_property
-    def is_time(self) -> bool:
-        if self.typed:
-            return False
-        if times.is_typed(self.cells):
-            return self.cells.null_count() < len(self.cells)
-        dated = [text for text in self.probe if text[-1:].isalnum() and len(text) > 5]
-        return sum(map(times.looks_like_time, dated)) > 0.8 * len(self.probe)
-
-    @cached_property
-    def written(self) -> numbers.Written | None:
-        """The distinct values read as numbers, if they look like it and are not spelled plainly."""
-        if self.typed or self.is_time or self.plain is not None:
-            return None
-        return numbers.Written.of(self.tally.spellings) if self._numberlike else None
-
-    @cached_property
-    def plain(self) -> Floats | None:
-        if self.typed:
-            return numbers.plain_numbers(self.cells)
-        return numbers.plain_numbers(self.tally.spellings) if self._numberlike else None
-
-    @cached_property
-    def may_be_grouped(self) -> bool:
-        """Plainly spelled numbers in which every point could also mark thousands."""
-        return self._has_points and numbers.points_may_group(self.tally.spellings)
-
-    @property
-    def proves_point(self) -> bool:
-        return self._has_points and not self.may_be_grouped
-
-    @property
-    def _has_points(self) -> bool:
-        text = self.plain is not None and not self.typed
-        return text and any("." in spelling for spelling in self.probe)
-
-    @cached_property
-    def _numberlike(self) -> bool:
-        return 2 * sum(map(numbers.may_be_number, self.probe)) >= max(len(self.probe), 1)
 
 
 def judge(profile: Profile, options: Options, mark: str | None, notices: list[str]) -> Column:
     """`mark` is the decimal mark that other columns prove, or that the user gave."""
     name = profile.cells.name
-    column = Column(name, Role.CATEGORY, context=name in options.context)
-    column = replace(column, exact=name in options.exact, gappy=profile.cells.has_nulls())
-    as_category = name in options.categorical or column.exact
-    if profile.is_time and not (as_category or column.context or name in options.numeric):
+    exact, context = name in options.exact, name in options.context
+    column = Column(
+        name, Role.CATEGORY, context=context, exact=exact, gappy=profile.cells.has_nulls()
+    )
+    if exact:
+        return _category(profile, replace(column, why="named as exact"), notices)
+    if profile.is_time and not (context or name in (*options.categorical, *options.numeric)):
         return replace(column, role=Role.TIME, why="dates or times")
     values, counts, column = _as_numbers(profile, column, options, mark, notices)
-    if column.numeral and column.decimal is None:
-        column = replace(column, decimal=options.decimal or ("," if mark == "," else None))
-    if as_category:
-        column = replace(
-            column, why="named as a category", numeral=column.numeral and not column.exact
-        )
+    if name in options.categorical:
+        role, why = Role.CATEGORY, "named as a category"
     elif name in options.numeric and len(values):
-        return _number(replace(column, why="named as a number"), values, counts, notices)
-    elif len(values):
-        role, why = _judge_numbers(profile, values, counts)
-        column = replace(column, why=why)
-        if role is Role.NUMBER:
-            return _number(column, values, counts, notices)
-        if role is not Role.CATEGORY and not column.context:
-            return replace(column, role=role) if role is Role.TIME else _id(profile, column, role)
-    elif not column.context and (found := _judge_text(profile)):
-        return _id(profile, replace(column, why=found[1]), found[0])
-    return _category(profile, column, notices)
+        role, why = Role.NUMBER, "named as a number,"
+    else:
+        role, why = _judge_numbers(profile, values, counts) if len(values) else _judge_text(profile)
+    column = replace(column, why=why)
+    if role is Role.NUMBER:
+        return _number(column, values, counts, notices)
+    if role is Role.CATEGORY or context:
+        return _category(profile, column, notices)
+    return replace(column, role=role) if role is Role.TIME else _id(profile, column, role)
 
 
 def _as_numbers(
@@ -121,32 +59,32 @@ def _as_numbers(
 ) -> tuple[Floats, Ints, Column]:
     """The sorted distinct numbers and their counts; none if this is not a column of numbers."""
     values, written, name = profile.plain, profile.written, column.name
-    if profile.typed and values is not None:
-        distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-        return distinct, counts, replace(column, numeral=True, gappy=counts.sum() < len(values))
+    decimal, strays = options.decimal or ("," if mark == "," else None), []
     if profile.may_be_grouped:
         written = numbers.Written.of(profile.tally.spellings)
-    if written is not None:
-        strays = written.text.filter(written.strays).str.strip_chars().unique().sort()
-        if name in options.numeric or _is_numeric(written, profile.tally.counts):
-            decimal = written.proven or mark
-            if decimal is None and written.either.any() and name not in options.categorical:
-                decimal = written.likely_mark(name)
-                notices.append(numbers.assumption(name, written.example(), decimal))
-            values = written.numbers(decimal)
-            needed = written.text.str.contains(",", literal=True).any() or decimal == ","
-            column = replace(
-                column, decimal=decimal if needed else None, strays=tuple(strays[:100])
-            )
+    if written and (name in options.numeric or _is_numeric(written, profile.tally.counts)):
+        mark = written.proven or mark
+        if mark is None and written.either.any() and name not in options.categorical:
+            mark = written.likely_mark(name)
+            notices.append(numbers.assumption(name, written.example(), mark))
+        values = written.numbers(mark)
+        strays = written.text.filter(written.strays).str.strip_chars().unique().sort().to_list()
+        needed = mark == "," or written.text.str.contains(",", literal=True).any()
+        decimal = mark if needed else options.decimal
     if values is None or np.isnan(values).all():
-        if name in options.numeric and profile.probe:
+        if name in options.numeric and not profile.typed and profile.probe:
             found = listed(sorted(profile.probe), 3)
             raise InputError(f"column {quoted(name)} is named as numeric, but holds {found}")
         return np.empty(0), np.empty(0, np.int64), column
     real = ~np.isnan(values)
-    distinct, places = np.unique(values[real], return_inverse=True)
-    counts = np.bincount(places, profile.tally.counts[real]).astype(np.int64)
-    return distinct, counts, replace(column, numeral=True, gappy=counts.sum() < len(profile.cells))
+    if profile.typed:
+        distinct, counts = np.unique(values[real], return_counts=True)
+    else:
+        distinct, places = np.unique(values[real], return_inverse=True)
+        counts = np.bincount(places, profile.tally.counts[real]).astype(np.int64)
+    gappy = int(counts.sum()) < len(profile.cells)
+    column = replace(column, numeral=True, gappy=gappy, decimal=decimal, strays=tuple(strays[:100]))
+    return distinct, counts, column
 
 
 def _is_numeric(written: numbers.Written, counts: Ints) -> bool:
@@ -161,40 +99,48 @@ def _is_numeric(written: numbers.Written, counts: Ints) -> bool:
 
 
 def _judge_numbers(profile: Profile, values: Floats, counts: Ints) -> tuple[Role, str]:
-    name, rows = profile.cells.name, int(counts.sum())
-    clock = not profile.typed and re.match(numbers.CLOCK, profile.probe[0])
+    name = profile.cells.name
+    whole = np.all(values == np.round(values)) and np.isfinite(values).all()
+    if whole and (example := _padded_code(profile, values)):
+        near_unique = len(profile.tally.counts) >= NEAR_UNIQUE * counts.sum() >= FEW_ROWS
+        return Role.ID if near_unique else Role.CATEGORY, f"codes such as {quoted(example)}"
     if len(values) <= 2:
-        return Role.CATEGORY, "only two different numbers"
-    if clock or not np.all(values == np.round(values)) or np.isinf(values).any():
-        return Role.NUMBER, "clock times, as hours" if clock else "numbers"
-    role, why = judge_integers(name, values, counts)
-    if role is Role.TIME or profile.cells.dtype.is_float():
-        return role, why
-    if values[-1] >= 1e15 or not profile.typed:
-        spellings = profile.tally.spellings
-        padded = spellings.str.contains(_PADDED)
-        # One overlong number among short ones is an outlier, not a sign of a code.
-        if padded.any() and (values[-1] < 1e15 or np.median(values) >= 1e15):
-            near_unique = len(spellings) >= NEAR_UNIQUE * rows and rows >= FEW_ROWS
-            why = f"codes such as {quoted(spellings.filter(padded).min())}"
-            return Role.ID if near_unique or role is Role.ID else Role.CATEGORY, why
-    return role, why
+        return Role.CATEGORY, "at most two different numbers"
+    if not profile.typed and re.match(numbers.CLOCK, profile.probe[0]):
+        return Role.NUMBER, "clock times, as hours"
+    if whole:
+        return judge_integers(name, values, counts)
+    return (
+        (Role.CATEGORY, "named as a code") if is_named_as_code(name) else (Role.NUMBER, "numbers")
+    )
 
 
-def _judge_text(profile: Profile) -> tuple[Role, str] | None:
-    distinct, filled = len(profile.tally.counts), int(profile.tally.counts.sum())
-    if distinct < max(filled / 2, 3) or (
-        filled < FEW_ROWS and not is_named_as_key(profile.cells.name)
-    ):
+def _padded_code(profile: Profile, values: Floats) -> str | None:
+    """A value with a zero in front or more digits than a float holds, unless it is a rare slip."""
+    overlong = np.median(values) >= 1e15 and not time_unit(profile.cells.name, values)
+    if profile.typed and not overlong:
         return None
-    counted = f"{distinct:,} different values in {filled:,} rows"
-    if sum(len(text.split()) for text in profile.probe) >= 4 * len(profile.probe):
-        return Role.TEXT, f"sentences, {counted}"
-    # The commonest value is left out, so that a placeholder does not hide an ID.
-    repeats = filled - distinct - (int(profile.tally.counts.max()) - 1)
-    if distinct >= NEAR_UNIQUE * (distinct + repeats) and 2 * filled > len(profile.cells):
-        return Role.ID, counted
-    return None
+    spellings = profile.tally.spellings
+    padded = spellings.filter(
+        spellings.str.contains(r"^\s*\d{16}" if overlong else r"^\s*0\d+\s*$")
+    )
+    return str(padded.min()) if 100 * len(padded) >= len(spellings) else None
+
+
+def _judge_text(profile: Profile) -> tuple[Role, str]:
+    counts = profile.tally.counts
+    distinct, filled = len(counts), int(counts.sum())
+    enough_rows = filled >= FEW_ROWS or is_named_as_key(profile.cells.name)
+    if enough_rows and distinct >= max(filled / 2, 3):
+        counted = f"{distinct:,} different values in {filled:,} rows"
+        if sum(len(text.split()) for text in profile.probe) >= 4 * len(profile.probe):
+            return Role.TEXT, f"sentences, {counted}"
+        # The commonest value counts once, so that a placeholder does not hide an ID.
+        if distinct >= NEAR_UNIQUE * (filled - counts.max() + 1) and 2 * filled > len(
+            profile.cells
+        ):
+            return Role.ID, counted
+    return Role.CATEGORY, ""
 
 
 def _number(column: Column, values: Floats, counts: Ints, notices: list[str]) -> Column:
@@ -235,13 +181,11 @@ def _category(profile: Profile, column: Column, notices: list[str]) -> Column:
         padded = sorted([s.strip(), s] for s in spellings if s.strip() not in ("", s))
         if merged.variants or padded:
             notices.append(labels.merging(column.name, [*merged.variants, *padded]))
+            column = replace(column, merged=True)
     column = replace(column, values=values, strays=())
     if len(values) == 0:
         return replace(column, role=Role.EMPTY, why="no values", context=False, numeral=False)
     if len(values) == 1 and not column.gappy:
         return replace(column, role=Role.CONSTANT, why=f"always {quoted(values[0])}")
     counted = f"{len(values):,} value{'s' * (len(values) > 1)}"
-    return replace(
-        column,
-        why=f"{column.why}; {counted}" if column.why and len(values) > 2 else column.why or counted,
-    )
+    return replace(column, why=f"{column.why}; {counted}" if column.why else counted)

@@ -64,7 +64,8 @@ def read_delimited(
             numbers = {}
             frame = _regular(block[:end], lines, layout, numbers)
         if frame is None:
-            frame, end = _irregular(block, layout, source, line)
+            frame, end, skipped = _irregular(block, layout, source, line)
+            blank += skipped
         kept = without_blank_rows(frame)
         blank += len(frame) - len(kept)
         line += lines - block.count(b"\n", end)
@@ -196,13 +197,15 @@ def _has_long_line(block: bytes) -> bool:
     return any(block.find(b"\n", i, i + step) < 0 for i in range(0, len(block), step))
 
 
-def _irregular(block: bytes, layout: Layout, source: str, line: int) -> tuple[pl.DataFrame, int]:
-    """The whole records of a block that follows `line`, and the offset at which they end."""
+def _irregular(
+    block: bytes, layout: Layout, source: str, line: int
+) -> tuple[pl.DataFrame, int, int]:
+    """The whole records of a block that follows `line`, where they end, and its blank rows."""
     lines = io.StringIO(block.decode()).readlines()
     reader = csv.reader(
         lines, delimiter=layout.separator, strict=True, skipinitialspace=layout.spaced_quotes
     )
-    rows, done, blank = [], 0, [""] * len(layout.names)
+    rows, done, blank = [], 0, 0
     while done < len(lines):
         try:
             try:
@@ -213,11 +216,12 @@ def _irregular(block: bytes, layout: Layout, source: str, line: int) -> tuple[pl
                 if reader.line_num > done + 1:
                     raise
                 row = layout.fields(lines[done].rstrip("\n"))
-            if len(row) != len(blank) and header.filled(row):
+            if any(map(str.strip, row)):
                 layout.check_width(row)
+                rows.append(row)
+            else:
+                blank += len(row) > 1 or len(layout.names) == 1  # an empty line is no row
         except csv.Error as error:
             raise _fault(source, line + done + 1, error) from None
-        if len(row) == len(blank) or len(row) > 1:
-            rows.append(row if len(row) == len(blank) else blank)
         done = reader.line_num
-    return layout.frame(rows), len(block) - len("".join(lines[done:]).encode())
+    return layout.frame(rows), len(block) - len("".join(lines[done:]).encode()), blank
