@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from oddsift.lists.ranker import Weighed
+from oddsift.normal import Normal
 from oddsift.patterns.pattern import Pattern, Recurrence
 from oddsift.runtime.compiled import Floats
 from oddsift.runtime.files import FilePath
@@ -30,6 +31,7 @@ class ScanResult:
     past_periods: int  # that the batch was compared with; 0 if it was compared with shuffles
     caveat: str  # what cannot be concluded, if anything
     records: Records = field(repr=False)
+    normal: Normal = field(repr=False)
     weigh: Callable[[], tuple[Weighed, Floats]] = field(repr=False)
 
     @cached_property
@@ -67,3 +69,8 @@ class ScanResult:
         from oddsift.report import html
 
         html.write_scan(self, path)
+
+    def _repr_html_(self) -> str:
+        from oddsift.report import html
+
+        return html.scan_in_notebook(self)

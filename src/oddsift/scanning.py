@@ -69,5 +69,6 @@ def scan_records(
         past_periods=comparison.past_periods,
         caveat=comparison.caveat,
         records=records,
+        normal=ranker.normal,
         weigh=weigh,
     )
