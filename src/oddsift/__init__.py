@@ -8,6 +8,8 @@ from oddsift.runtime.messages import InputError
 if TYPE_CHECKING:
     from oddsift.lists.watch import Entry, Watch
     from oddsift.model import Model, fit, load, rank
+    from oddsift.monitoring.monitor import monitor
+    from oddsift.monitoring.timeline import MonitorResult
     from oddsift.patterns.pattern import Pattern
     from oddsift.patterns.published.scan import subset_scan
     from oddsift.result import ScanResult
@@ -16,11 +18,13 @@ if TYPE_CHECKING:
 _HOMES = {
     "Entry": "lists.watch",
     "Model": "model",
+    "MonitorResult": "monitoring.timeline",
     "Pattern": "patterns.pattern",
     "ScanResult": "result",
     "Watch": "lists.watch",
     "fit": "model",
     "load": "model",
+    "monitor": "monitoring.monitor",
     "rank": "model",
     "subset_scan": "patterns.published.scan",
 }
@@ -29,11 +33,13 @@ __all__ = [
     "Entry",
     "InputError",
     "Model",
+    "MonitorResult",
     "Pattern",
     "ScanResult",
     "Watch",
     "fit",
     "load",
+    "monitor",
     "rank",
     "subset_scan",
 ]

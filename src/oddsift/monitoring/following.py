@@ -1,0 +1,118 @@
+"""One period's scan joined to the patterns that were open before it."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from oddsift.monitoring import wording
+from oddsift.monitoring.events import Events
+from oddsift.monitoring.jobs import is_shortfall
+from oddsift.monitoring.likeness import Likeness
+from oddsift.monitoring.timeline import Finding, Status
+from oddsift.monitoring.tracks import LEAST_MATCH, Sighting, Track
+from oddsift.patterns.pattern import Pattern
+from oddsift.tables import Records
+
+_CLEAR = 1.0  # nats for or against a pattern's presence; short of that, a period says nothing
+
+
+class Follower:
+    """`tracks` and `numbered` (how many patterns there have been) move on with each call."""
+
+    def __init__(
+        self,
+        events: Events,
+        history: int,
+        period: int,
+        records: Records,
+        tracks: tuple[Track, ...],
+        numbered: int,
+    ) -> None:
+        self.events, self.history, self.period, self.records = events, history, period, records
+        self.numbered = numbered
+        self.tracks = {track.number: track for track in tracks}
+        self.seen = {track.number: track.sighting(period, records) for track in tracks}
+        self.unreported = dict(self.tracks)
+        self.escalated = {t.number for t in tracks if t.has_escalated(period, self.seen[t.number])}
+
+    def reported(self, pattern: Pattern, likeness: Likeness | None) -> Finding:
+        """Patterns come strongest first. Several may continue one track, as parts of one event."""
+        matches = {
+            number: self.tracks[number].match(pattern, likeness, seen)
+            for number, seen in self.seen.items()
+            if number not in self.escalated
+        }
+        number = max(matches, key=matches.__getitem__, default=0)
+        status: Status = "continuing"
+        if matches.get(number, 0) < LEAST_MATCH:
+            track, status = self._begun(pattern, likeness), "new"
+            self.tracks[track.number] = track
+        elif self.unreported.pop(number, None):
+            track = self.tracks[number] = self.tracks[number].reported(pattern, self.seen[number])
+        else:
+            track = self.tracks[number]
+        chance = wording.chance(pattern, self.events.span)
+        counts = wording.counts(pattern.observed, pattern.expected)
+        text = f"{pattern.rule}: {counts}; by chance {chance}"
+        finding = self._finding(track, status, pattern.rule, pattern, text)
+        found = replace(finding, p_value=pattern.p_value, chance=chance, pattern=pattern)
+        return self._with_rows(found, pattern.rows)
+
+    def others(self) -> list[Finding]:
+        """What became of the tracks that the scan did not report.
+
+        A lasting change enters the history and stops being significant. Its records are still
+        counted, so that it is not called over, and does not alert again if it flickers.
+        """
+        findings = []
+        for number, track in self.unreported.items():
+            seen = self.seen[number]
+            rule = wording.volume(track.shortfall) if track.kind == "volume" else track.rule
+            counts, presence = wording.counts(seen.observed, seen.expected), track.presence(seen)
+            if presence <= -_CLEAR:
+                ending = f"over; {counts}"
+            elif number in self.escalated and self._is_overtaken(track):
+                ending = "it has grown into a new pattern"
+            elif self.period - track.since >= self.history / 2:
+                ending = "it has lasted so long that it now counts as usual"
+            else:
+                if presence >= _CLEAR:
+                    text = f"{rule}: {counts} by the measure of before it began"
+                    finding = self._finding(track, "continuing", rule, seen, text)
+                    rows = tuple(seen.rows.tolist()) if track.kind == "group" else ()
+                    findings.append(self._with_rows(finding, rows))
+                continue
+            findings.append(self._finding(track, "ended", rule, seen, f"{rule}: {ending}"))
+            del self.tracks[number]
+        return findings
+
+    def _is_overtaken(self, track: Track) -> bool:
+        return any(t.since == self.period and t.kind == track.kind for t in self.tracks.values())
+
+    def _begun(self, pattern: Pattern, likeness: Likeness | None) -> Track:
+        self.numbered += 1
+        usual = () if likeness else self.events.usual_counts(self.period, self.history)
+        shortfall = is_shortfall(pattern)
+        track = Track(self.numbered, self.period, pattern.kind, "", shortfall, likeness, usual)
+        return track.reported(pattern, track.sighting(self.period, self.records))
+
+    def _finding(
+        self, track: Track, status: Status, rule: str, counts: Pattern | Sighting, text: str
+    ) -> Finding:
+        label = self.events.span.label
+        return Finding(
+            period=label(self.period),
+            number=track.number,
+            status=status,
+            since=label(track.since),
+            kind=track.kind,
+            rule=rule,
+            observed=counts.observed,
+            expected=counts.expected,
+            text=text,
+        )
+
+    def _with_rows(self, finding: Finding, rows: tuple[int, ...]) -> Finding:
+        ids = self.records.ids
+        named = () if ids is None or not rows else ids.gather(rows).cast(pl.String).fill_null("")
+        return replace(finding, rows=rows, ids=tuple(named))

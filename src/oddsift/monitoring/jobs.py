@@ -1,0 +1,97 @@
+"""The scan of one period. A job holds no later record, and needs nothing from any other job."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from oddsift.model import LEAST_HISTORY
+from oddsift.monitoring.likeness import Likeness
+from oddsift.monitoring.notices import collected
+from oddsift.normal import Normal
+from oddsift.patterns.comparison import compare
+from oddsift.patterns.known import Known
+from oddsift.patterns.pattern import Pattern, Recurrence
+from oddsift.patterns.periods import Window
+from oddsift.patterns.scan import Demands, scan
+from oddsift.runtime.compiled import Ints
+from oddsift.tables import Options, Records, learn_schema
+
+_LIKENESS_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Job:
+    history: pl.DataFrame
+    batch: pl.DataFrame
+    history_rows: Ints  # where the two are in the input, for messages
+    batch_rows: Ints
+    window: Window
+    complete: bool
+    options: Options
+    known: Mapping[str, pl.DataFrame]
+    demands: Demands
+
+
+@dataclass(frozen=True)
+class Scanned:
+    """Rows count from the period's first record. With no `records`, it could not be judged."""
+
+    caveat: str
+    records: Records | None = None
+    p_value: float | None = None
+    p_value_is_bound: bool = False
+    patterns: tuple[tuple[Pattern, Likeness | None], ...] = ()  # a volume has no likeness
+    known: tuple[Recurrence, ...] = ()
+    notices: tuple[str, ...] = ()
+
+
+def scan_period(job: Job) -> Scanned:
+    if len(job.history) < LEAST_HISTORY:
+        return Scanned(f"Not scanned: fewer than {LEAST_HISTORY} records are in its history.")
+    with collected() as of_history:
+        schema = learn_schema(job.history, job.options)
+        history = schema.encode(job.history)
+    with collected() as of_batch:
+        batch = schema.encode(job.batch)
+    with collected() as of_known:
+        known = [Known(name, schema.encode(examples)) for name, examples in job.known.items()]
+    notices = [
+        *(_located(message, job.history_rows) for message in of_history),
+        *(_located(message, job.batch_rows) for message in of_batch),
+        *(f"in the examples of a known pattern, {message}" for message in of_known),
+    ]
+    normal = Normal.fit(history, job.demands.seed, rough=True)
+    return replace(_scanned(job, normal, batch, known), notices=tuple(notices))
+
+
+def _located(message: str, rows: Ints) -> str:
+    return re.sub(r"(?<=, row )\d+(?=: )", lambda row: str(rows[int(row[0])]), message, count=1)
+
+
+def _scanned(job: Job, normal: Normal, batch: Records, known: list[Known]) -> Scanned:
+    comparison = compare(normal, batch, known, job.window, job.demands.seed)
+    if not comparison.past_periods and not (job.complete and len(batch)):
+        return Scanned("Not scanned: the history has too few periods like this one.")
+    outcome = scan(comparison, job.demands)
+    patterns = outcome.patterns
+    if not job.complete:
+        # What is missing may yet come, and until then the mix of the rest is skewed as well.
+        patterns = tuple(pattern for pattern in patterns if not is_shortfall(pattern))
+        fewer = any(p.kind == "volume" and is_shortfall(p) for p in outcome.patterns)
+        if fewer or (outcome.patterns and not patterns):
+            return Scanned("Not judged until it is complete: some of its usual records are not in.")
+    history = normal.reference.take(slice(_LIKENESS_ROWS))
+    described = tuple((pattern, _likeness(pattern, batch, history)) for pattern in patterns)
+    return Scanned(comparison.caveat, batch, *outcome.p_value, described, comparison.known)
+
+
+def is_shortfall(pattern: Pattern) -> bool:
+    return pattern.kind != "group" and pattern.observed < pattern.expected
+
+
+def _likeness(pattern: Pattern, batch: Records, history: Records) -> Likeness | None:
+    if pattern.kind == "group":
+        return Likeness.of_group(pattern, batch, history)
+    return Likeness.of_silence(pattern, history) if pattern.kind == "silence" else None

@@ -1,0 +1,222 @@
+"""One run: scan the periods that are due, side by side, and join them to the timeline in order."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from oddsift.monitoring.calendar import as_datetime
+from oddsift.monitoring.events import Events
+from oddsift.monitoring.following import Follower
+from oddsift.monitoring.jobs import Job, Scanned, scan_period
+from oddsift.monitoring.notices import Teller
+from oddsift.monitoring.state import State
+from oddsift.monitoring.timeline import Finding, MonitorResult, Period
+from oddsift.monitoring.tracks import LEAST_MATCH, Track
+from oddsift.patterns.periods import Window
+from oddsift.patterns.scan import Demands
+from oddsift.runtime import progress, workers
+from oddsift.runtime.compiled import Ints
+from oddsift.runtime.messages import InputError
+
+MOST_PERIODS = 100_000
+_JOBS_PER_THREAD = 2  # held in memory at once, and at most lost to a kill
+
+
+@dataclass(frozen=True)
+class _Joined:
+    period: Period
+    rows: Ints
+    tracks: tuple[Track, ...]
+    numbered: int
+    alerts: list[int]
+
+
+@dataclass(frozen=True)
+class Run:
+    events: Events
+    history: int
+    known: Mapping[str, pl.DataFrame]
+    demands: Demands
+    state: State
+    path: Path | None
+    tell: Teller
+
+    def to(
+        self, closed: int, reach: int, deliver: Callable[[MonitorResult], object] | None
+    ) -> MonitorResult:
+        """Finish the periods before `closed`, and look at that one as far as the time `reach`."""
+        state, span = self.state, self.events.span
+        if closed - state.next > MOST_PERIODS:
+            raise InputError(
+                f"there are {closed - state.next:,} periods of {span} to scan, and the limit is "
+                f"{MOST_PERIODS:,}; choose a longer `every` or a later `start`"
+            )
+        self._finish(closed)
+        is_open = closed == state.next and reach > span.start(closed)
+        job = self._job(closed, reach) if is_open else None
+        last = job and self._joined(job, scan_period(job))
+        self._tell_of_rest(closed, last)
+        result = self._result(last)
+        if deliver:
+            deliver(result)
+        state.delivered, state.pending = len(state.periods), []
+        if last:
+            state.warned += tuple(track for track in last.tracks if track.number in last.alerts)
+        # Counted only now, so that a notice of late records is as safe from a kill as an alert.
+        self._count(np.unique(self.events.periods[self.events.periods < state.next]))
+        self._save()
+        return result
+
+    def _finish(self, closed: int) -> None:
+        state = self.state
+        due = range(state.next, closed)
+        if not state.periods:
+            self._count(np.unique(self.events.periods[self.events.periods < state.first]))
+        with progress.task("Scanning periods", len(due)) as advance:
+            for start, stop in workers.spans(len(due), _JOBS_PER_THREAD * workers.thread_count()):
+                jobs = [self._job(period) for period in due[start:stop]]
+                for job, scanned in zip(jobs, workers.each(scan_period, jobs), strict=True):
+                    joined = self._joined(job, scanned)
+                    self._count(np.array([state.next]))
+                    state.periods.append(joined.period)
+                    state.checksums.append(self.events.checksum(job.batch_rows))
+                    state.tracks, state.numbered = joined.tracks, joined.numbered
+                    state.pending += joined.alerts
+                    state.warned = ()
+                    advance(1)
+                self._save()
+
+    def _count(self, periods: Ints) -> None:
+        counts = self.state.counts
+        for period, count in zip(periods.tolist(), self.events.counts(periods), strict=True):
+            counts[period] = max(counts.get(period, 0), int(count))
+
+    def _save(self) -> None:
+        if self.path:
+            self.state.save(self.path)
+
+    def _job(self, period: int, reach: int | None = None) -> Job:
+        events, window = self.events, self.events.span.window(period)
+        past = events.rows_of(period - self.history, period)
+        rows = events.rows_of(period, period + 1)
+        if reach is not None:
+            window = Window(window.start, min(window.stop, reach))
+            times = events.frame[str(events.options.time)].to_physical().gather(rows)
+            rows = rows[times.to_numpy() < window.stop]
+        return Job(
+            history=events.frame[past],
+            batch=events.frame[rows],
+            history_rows=past,
+            batch_rows=rows,
+            window=window,
+            complete=reach is None,
+            options=events.options,
+            known=self.known,
+            demands=self.demands,
+        )
+
+    def _joined(self, job: Job, scanned: Scanned) -> _Joined:
+        """The next period. The state stays as it is."""
+        state, span = self.state, self.events.span
+        for message in scanned.notices:
+            self.tell(message)
+        if scanned.caveat and job.complete:
+            self.tell(f"{span.label(state.next)}: {scanned.caveat}")
+        findings, alerts, tracks, numbered = [], [], state.tracks, state.numbered
+        if scanned.records is not None:
+            follower = Follower(
+                self.events, self.history, state.next, scanned.records, tracks, numbered
+            )
+            findings = [follower.reported(*described) for described in scanned.patterns]
+            alerts = self._unwarned(findings, scanned)
+            findings += follower.others() if job.complete else []
+            tracks, numbered = tuple(follower.tracks.values()), follower.numbered
+        period = Period(
+            label=span.label(state.next),
+            start=as_datetime(span.start(state.next)),
+            stop=as_datetime(span.start(state.next + 1)),
+            records=len(job.batch),
+            history_rows=len(job.history),
+            complete=job.complete,
+            p_value=scanned.p_value,
+            p_value_is_bound=scanned.p_value_is_bound,
+            caveat=scanned.caveat,
+            findings=tuple(findings),
+            known=scanned.known,
+        )
+        return _Joined(period, job.batch_rows, tracks, numbered, alerts)
+
+    def _unwarned(self, findings: list[Finding], scanned: Scanned) -> list[int]:
+        """The new patterns, less those handed over while the period was incomplete."""
+        assert scanned.records is not None
+        warned = [(t, t.sighting(self.state.next, scanned.records)) for t in self.state.warned]
+        return [
+            finding.number
+            for finding, described in zip(findings, scanned.patterns, strict=True)
+            if finding.status == "new"
+            and all(
+                track.match(*described, seen) < LEAST_MATCH and track.rule != finding.rule
+                for track, seen in warned
+            )
+        ]
+
+    def _tell_of_rest(self, closed: int, last: _Joined | None) -> None:
+        events, label = self.events, self.events.span.label
+        if last:
+            self.tell(
+                f"{label(closed)} may be incomplete, so missing records are no finding in it and "
+                "the next run scans it again; if it is whole, set `until` to 'end' (--until end)"
+            )
+        elif not self.state.periods:
+            self.tell(
+                f"no period was scanned: the first is {label(self.state.first)}, since those "
+                "before it serve as history; `start` sets another"
+            )
+        waiting = np.count_nonzero(events.periods >= max(closed, self.state.next))
+        if waiting := waiting - (last.period.records if last else 0):
+            self.tell(f"records dated after the periods scanned wait for a later run: {waiting:,}")
+
+    def _result(self, last: _Joined | None) -> MonitorResult:
+        state, span = self.state, self.events.span
+        periods = []
+        for number, period in enumerate(state.periods, state.first):
+            if period.findings or period.known:
+                rows = self.events.rows_of(number, number + 1)[: period.records]
+                same = self.events.checksum(rows) == state.checksums[number - state.first]
+                period = _in_input(period, rows if same else None)
+            periods.append(period)
+        if last:
+            periods.append(_in_input(last.period, last.rows))
+        numbers = {*state.pending, *(last.alerts if last else ())}
+        new = (finding for p in periods for finding in p.findings if finding.status == "new")
+        return MonitorResult(
+            time=str(self.events.options.time),
+            every=str(span),
+            history=span.spelled(self.history),
+            level=self.demands.level,
+            periods=tuple(periods),
+            fresh=len(periods) - state.delivered,
+            alerts=tuple(finding for finding in new if finding.number in numbers),
+            notices=tuple(self.tell.told.values()),
+        )
+
+
+def _in_input(period: Period, rows: Ints | None) -> Period:
+    """With rows of the input, or with none if the period's records are no longer in it."""
+
+    def located(places: tuple[int, ...]) -> tuple[int, ...]:
+        return () if rows is None else tuple(rows[list(places)].tolist())
+
+    findings = tuple(
+        replace(
+            finding,
+            rows=(found := located(finding.rows)),
+            pattern=finding.pattern and replace(finding.pattern, rows=found),
+        )
+        for finding in period.findings
+    )
+    known = tuple(replace(entry, rows=located(entry.rows)) for entry in period.known)
+    return replace(period, findings=findings, known=known)

@@ -1,0 +1,97 @@
+"""What one run leaves for the next, and the file that holds it."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self
+
+from oddsift.monitoring.timeline import Finding, Period
+from oddsift.monitoring.tracks import Track
+from oddsift.patterns.pattern import Difference, Pattern, Recurrence, Share
+from oddsift.runtime import archive
+from oddsift.runtime.messages import InputError
+
+_FORMAT = archive.Format("oddsift monitor state", 1)
+
+
+@dataclass
+class State:
+    """Complete periods only. Their rows count from each period's first record."""
+
+    settings: dict[str, Any]
+    columns: list[str]
+    first: int = 0  # the number in the calendar of `periods[0]`
+    periods: list[Period] = field(default_factory=list)
+    checksums: list[int] = field(default_factory=list)  # of each period's records
+    counts: dict[int, int] = field(default_factory=dict)  # records by period, late ones included
+    tracks: tuple[Track, ...] = ()
+    numbered: int = 0
+    delivered: int = 0  # how many of the periods have been handed over
+    pending: list[int] = field(default_factory=list)  # numbers of the alerts in the others
+    warned: tuple[Track, ...] = ()  # alerts handed over while their period was incomplete
+
+    @property
+    def next(self) -> int:
+        return self.first + len(self.periods)
+
+    def save(self, path: Path) -> None:
+        state = asdict(self) | {"counts": list(self.counts.items())}
+        for period in state["periods"]:
+            period |= {edge: period[edge].isoformat() for edge in ("start", "stop")}
+        archive.save(path, _FORMAT, state)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        def build(state: dict[str, Any]) -> Self:
+            tracks = {key: tuple(map(Track.from_state, state[key])) for key in ("tracks", "warned")}
+            periods = [_period(period) for period in state["periods"]]
+            return cls(**state | tracks | {"periods": periods, "counts": dict(state["counts"])})
+
+        return archive.load(path, _FORMAT, build)
+
+
+def _tuples(state: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if type(value) is list else value for key, value in state.items()}
+
+
+def _pattern(state: dict[str, Any]) -> Pattern:
+    differences = [
+        Difference(**entry | {"shares": tuple(Share(**share) for share in entry["shares"])})
+        for entry in state["differences"]
+    ]
+    return Pattern(**_tuples(state | {"differences": differences}))
+
+
+def _period(state: dict[str, Any]) -> Period:
+    findings = [
+        Finding(**_tuples(entry | {"pattern": entry["pattern"] and _pattern(entry["pattern"])}))
+        for entry in state["findings"]
+    ]
+    known = [Recurrence(**_tuples(entry)) for entry in state["known"]]
+    edges = {edge: datetime.fromisoformat(state[edge]) for edge in ("start", "stop")}
+    return Period(**_tuples(state | edges | {"findings": findings, "known": known}))
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other runs off a state file.
+
+    SQLite's lock serves because it is in the standard library, works alike on every system, and
+    dies with its process.
+    """
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"state must be a file in a folder that exists, not {path}")
+    lock = path.resolve().with_name(f"{path.resolve().name}.lock")
+    with ExitStack() as stack:
+        try:
+            connection = stack.enter_context(closing(sqlite3.connect(lock, timeout=1)))
+            connection.execute("PRAGMA journal_mode = OFF")
+            connection.execute("BEGIN EXCLUSIVE")
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                raise InputError(f"another run is using {path}; let it finish first") from error
+            raise InputError(f"cannot write {lock}: {error}") from error
+        yield

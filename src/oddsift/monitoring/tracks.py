@@ -1,0 +1,81 @@
+"""A pattern's identity from period to period."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from oddsift.monitoring.jobs import is_shortfall
+from oddsift.monitoring.likeness import Likeness
+from oddsift.patterns.pattern import Kind, Pattern
+from oddsift.runtime.compiled import Ints
+from oddsift.tables import Records
+
+LEAST_MATCH = 0.4
+_ESCALATION = 3.0
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """The records of one period that are like a track's, beside those usual before it began."""
+
+    rows: Ints
+    observed: int
+    expected: float
+
+    @property
+    def ratio(self) -> float:
+        return self.observed / self.expected
+
+
+@dataclass(frozen=True)
+class Track:
+    """A pattern that has begun and not ended."""
+
+    number: int
+    since: int
+    kind: Kind
+    rule: str
+    shortfall: bool
+    likeness: Likeness | None
+    usual_counts: tuple[float, ...]  # of a volume: by period modulo their number
+    ratio: float = 1.0  # of observed to expected, when a scan last reported it
+    peak: float = 0.0  # the greatest such ratio
+
+    def sighting(self, period: int, records: Records) -> Sighting:
+        if self.likeness is None:
+            usual = self.usual_counts[period % len(self.usual_counts)]
+            return Sighting(np.zeros(0, np.int64), len(records), max(usual, 1e-3))
+        rows = np.flatnonzero(self.likeness.of_each(records))
+        return Sighting(rows, len(rows), max(self.likeness.usual, 1e-5) * max(len(records), 1e-3))
+
+    def match(self, pattern: Pattern, likeness: Likeness | None, seen: Sighting) -> float:
+        """From 0 to 1: how well a reported pattern agrees with this one in its records."""
+        if (pattern.kind, is_shortfall(pattern)) != (self.kind, self.shortfall):
+            return 0.0
+        if self.likeness is None or likeness is None:
+            return 1.0
+        if self.kind == "silence":
+            return float(likeness.traits == self.likeness.traits)
+        shared = np.isin(pattern.rows, seen.rows).sum()
+        return float(shared / math.sqrt(len(pattern.rows) * max(seen.observed, 1)))
+
+    def has_escalated(self, period: int, seen: Sighting) -> bool:
+        """A mild pattern must not hide a severe one. Its first period may hold only a part."""
+        return (
+            not self.shortfall and period > self.since + 1 and seen.ratio > _ESCALATION * self.peak
+        )
+
+    def presence(self, seen: Sighting) -> float:
+        """The log-likelihood ratio of the pattern going on at half its strength, or being over."""
+        half = (1 + self.ratio) / 2
+        return seen.observed * math.log(half) - seen.expected * (half - 1)
+
+    def reported(self, pattern: Pattern, seen: Sighting) -> Self:
+        return replace(self, rule=pattern.rule, ratio=seen.ratio, peak=max(self.peak, seen.ratio))
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        likeness = state["likeness"] and Likeness.from_state(state["likeness"])
+        return cls(**state | {"likeness": likeness, "usual_counts": tuple(state["usual_counts"])})
