@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from oddsift.monitoring.timeline import MonitorResult
 from oddsift.patterns.pattern import Pattern, Recurrence
 from oddsift.patterns.wording import percent
 from oddsift.result import ScanResult
@@ -56,6 +57,23 @@ def comparison(result: ScanResult) -> str:
         others = f"{counted(result.replicates, 'random sample')} from {history}"
     method = "" if result.method == DEFAULT_METHOD else f" by the method {result.method}"
     return f"Compared{method} with {others}, at level {result.level:g}."
+
+
+def monitor_verdict(result: MonitorResult) -> str:
+    """This run of the monitor in one sentence."""
+    fresh = result.periods[len(result.periods) - result.fresh :]
+    if not fresh and not result.alerts:
+        return "No new period since the last run."
+    judged = sum(period.p_value is not None for period in fresh)
+    if not judged and not result.alerts:
+        return "No period could be judged."
+    new = len({finding.number for finding in result.alerts})
+    found = f"Found {counted(new, 'new pattern')}" if new else "Nothing new found"
+    return f"{found} in {counted(judged, 'period')} of {result.every}."
+
+
+def monitor_comparison(result: MonitorResult) -> str:
+    return f"Each is compared with up to {result.history} before it, at level {result.level:g}."
 
 
 def rule_fit(pattern: Pattern) -> str:

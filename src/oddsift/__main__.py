@@ -1,0 +1,4 @@
+from oddsift.cli import main
+
+if __name__ == "__main__":
+    main()

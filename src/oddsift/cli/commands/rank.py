@@ -1,0 +1,64 @@
+"""oddsift rank"""
+
+from functools import partial
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+import oddsift
+from oddsift.cli.options import OUTPUT, Count, Output, Report, Source
+from oddsift.cli.output import deliver, guard
+from oddsift.runtime import progress
+
+_SCREENFUL = 20
+
+
+def rank(
+    new: str,
+    /,
+    *,
+    source: Source = Source(),
+    top: Count | None = None,
+    fdr: Annotated[
+        float | None, Parameter(metavar="RATE", validator=validators.Number(gt=0, lte=1))
+    ] = None,
+    by: Annotated[str | None, Parameter(metavar="COLUMN")] = None,
+    output: Output = Output(),
+    values: Annotated[bool, Parameter(group=OUTPUT, show_default=False)] = False,
+    report: Report = None,
+) -> None:
+    """Which records first? List them, strangest first, with reasons.
+
+    With neither --model nor --history, the table is ranked against itself.
+
+    Args:
+        new: The batch: a file, a folder, a quoted pattern, or - for standard input.
+        top: Keep the first N. By default a table shows 20, and CSV and JSON hold all.
+        fdr: Keep the longest list of which at most this share is expected to be ordinary.
+        by: Rank the values of a column, such as users or hosts, by their records.
+        values: Add each record's own values.
+    """
+    source.check(required=False)
+    guard([output, report], [new, source.history], [source.model])
+    from oddsift.report import text_lists
+
+    model = source.open() if source.model is not None or source.history else None
+    ranking = partial(oddsift.rank, **source.keywords()) if model is None else model.rank
+    screenful = top is None and fdr is None and output.chosen_format() == "table"
+    # One more than a screenful tells whether any were left off. A report wants them all.
+    most = _SCREENFUL + 1 if screenful and report is None else top
+    with progress.task("Ranking"):
+        listed = ranking(new, top=most, fdr=fdr, by=by, values=values or bool(report and not by))
+    if report is not None:
+        from oddsift.report import html
+
+        with progress.task("Writing the report"):
+            records = listed if by is None else ranking(new, top=top, fdr=fdr, values=True)
+            html.write_ranking(records, model, report)
+    if not values:
+        listed = listed[:, : listed.get_column_index("reason") + 1]
+    shown = listed.head(_SCREENFUL) if screenful else listed
+    shortened = len(shown) < len(listed)
+    deliver(
+        output, lambda page: text_lists.write_ranking(page, shown, fdr, shortened), lambda: shown
+    )

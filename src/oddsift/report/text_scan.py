@@ -1,0 +1,72 @@
+"""A scan's result as text, and as a table of its patterns."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from oddsift.patterns.pattern import Pattern
+from oddsift.report import wording
+from oddsift.report.terminal import Page
+from oddsift.result import ScanResult
+
+_FIRST_ROWS = 8
+_LABEL_WIDTH = 9
+
+
+def write_scan(page: Page, result: ScanResult) -> None:
+    page.say(wording.verdict(result), "bold red" if result.patterns else "bold green")
+    page.say(wording.comparison(result), "dim")
+    if result.caveat:
+        page.say(result.caveat[0].upper() + result.caveat[1:].rstrip(".") + ".", "yellow")
+    for number, pattern in enumerate(result.patterns, 1):
+        page.blank()
+        write_pattern(page, f"{number:>2}. ", pattern, result.records.ids)
+    if result.known:
+        page.blank()
+        page.say("Known patterns that came again, and raise no alert:", "bold")
+    for known in result.known:
+        page.say(wording.recurrence(known), lead="    ")
+        _write_rows(page, "    ", known.rows, result.records.ids)
+
+
+def write_pattern(page: Page, lead: str, pattern: Pattern, ids: pl.Series | None) -> None:
+    indent = " " * len(lead)
+    page.say(pattern.rule, "bold", lead, "bold")
+    counts = wording.against(pattern.observed, pattern.expected)
+    p_value = wording.p_equals(pattern.p_value, pattern.p_value_is_bound)
+    page.say(f"{counts} ({p_value})", lead=indent)
+    if fit := wording.rule_fit(pattern):
+        page.say(fit, lead=indent + "fit".ljust(_LABEL_WIDTH))
+    for place, difference in enumerate(pattern.differences):
+        page.say(difference.text, lead=indent + ("" if place else "differs").ljust(_LABEL_WIDTH))
+    _write_rows(page, indent, pattern.rows, ids)
+
+
+def _write_rows(page: Page, indent: str, rows: Sequence[int], ids: pl.Series | None) -> None:
+    if not rows:
+        return
+    first = sorted(rows)[:_FIRST_ROWS]
+    label, shown = ("rows", first) if ids is None else ("ids", ids.gather(first).to_list())
+    page.say(wording.first_few(shown, len(rows)), lead=indent + label.ljust(_LABEL_WIDTH))
+
+
+def pattern_frame(result: ScanResult) -> pl.DataFrame:
+    """One line for each pattern, and then for each known pattern that came again."""
+    lines: list[tuple[object, ...]] = [
+        (number, p.kind, p.rule, p.observed, p.expected, p.score, p.p_value, p.p_value_is_bound)
+        for number, p in enumerate(result.patterns, 1)
+    ]
+    lines += [(None, "known", k.name, len(k.rows), k.expected, *[None] * 3) for k in result.known]
+    schema = {
+        "pattern": pl.Int64,
+        "kind": pl.String,
+        "rule": pl.String,
+        "observed": pl.Int64,
+        "expected": pl.Float64,
+        "score": pl.Float64,
+        "p_value": pl.Float64,
+        "p_value_is_bound": pl.Boolean,
+    }
+    members = [pattern.rows for pattern in result.patterns] + [k.rows for k in result.known]
+    rows = pl.Series("rows", [" ".join(map(str, rows)) or None for rows in members], pl.String)
+    return pl.DataFrame(lines, schema, orient="row").with_columns(rows)
