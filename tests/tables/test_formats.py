@@ -258,6 +258,12 @@ def test_a_sample_is_even_and_the_same_for_any_chunking(tmp_path, monkeypatch):
     assert sample(table, 20_000)[0].equals(table)
 
 
+def test_awkward_names_and_types():
+    table = pl.DataFrame({"^a.*$": [True, False], "*": pl.Series([2**100, 1], dtype=pl.Int128)})
+    records = learn_schema(table).encode(table)
+    assert [values(records, i) for i in (0, 1)] == [["true", "false"], [str(2**100), "1"]]
+
+
 def test_mixed_objects_in_pandas():
     cells = [7, 7.0, "7", "007", None, np.nan, pd.NA, pd.NaT, "", True, b"x", [1], 10**30]
     frame = pd.DataFrame({"a": pd.Series(cells, dtype=object)})

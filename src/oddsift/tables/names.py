@@ -22,7 +22,9 @@ def distinct_names(headers: Iterable[object]) -> list[str]:
     """Headers without outer spaces; a blank one is named by position, a repeat is numbered."""
     names: dict[str, None] = {}
     for position, header in enumerate(headers, 1):
-        name = stem = ("" if header is None else str(header)).strip() or f"column {position}"
+        stem = ("" if header is None else str(header)).strip() or f"column {position}"
+        # Polars would take a name like ^a$ for a pattern.
+        name = stem = f"({stem})" if stem.startswith("^") and stem.endswith("$") else stem
         repeat = 1
         while name in names:
             repeat += 1

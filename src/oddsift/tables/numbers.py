@@ -84,7 +84,9 @@ class Written:
             _under(bare, ".").alias("."),
             _under(bare, ",").alias(","),
             either=bare.str.strip_suffix("%").str.contains(_EITHER).fill_null(False),
-            gap=bare.is_in(sorted(GAPS)).fill_null(True),
+            gap=(
+                bare.is_in(sorted(GAPS - {""})) | (pl.col("text").str.strip_chars() == "")
+            ).fill_null(True),
             pointed=bare.str.contains(r"[.,]").fill_null(False),
         ).collect()
         under = {mark: found[mark].to_numpy() for mark in ".,"}

@@ -13,6 +13,7 @@ from oddsift.runtime.messages import InputError
 from oddsift.tables import limits
 from oddsift.tables.names import distinct_names, quoted
 
+_UNUSUAL = (pl.Object, pl.Binary, pl.BaseExtension, pl.Int128, pl.UInt128)
 _NATIVE: dict[frozenset[type], Any] = {
     frozenset(): pl.String,
     frozenset({str}): pl.String,
@@ -48,7 +49,7 @@ def first_line(error: BaseException) -> str:
 def flat(frame: pl.DataFrame, source: str) -> pl.DataFrame:
     """Struct fields become dotted columns, other compound values text, and names are tidied."""
     limits.check_columns(frame.width, source)
-    if any(_is_compound(dtype) for dtype in frame.dtypes):
+    if any(_needs_flattening(dtype) for dtype in frame.dtypes):
         return _framed(chain.from_iterable(_leaves(s.name, s, source) for s in frame), source)
     names = distinct_names(frame.columns)
     return frame if names == frame.columns else _framed(((s.name, s) for s in frame), source)
@@ -85,8 +86,8 @@ def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(alike, how="diagonal", rechunk=False)
 
 
-def _is_compound(dtype: pl.DataType) -> bool:
-    return dtype.is_nested() or isinstance(dtype, pl.Object | pl.Binary | pl.BaseExtension)
+def _needs_flattening(dtype: pl.DataType) -> bool:
+    return dtype.is_nested() or isinstance(dtype, _UNUSUAL)
 
 
 def _framed(named: Iterator[tuple[str, pl.Series]], source: str) -> pl.DataFrame:
@@ -107,7 +108,7 @@ def _leaves(
     if isinstance(cells.dtype, pl.Struct):
         for inner in cells.struct.unnest():
             yield from _leaves(f"{name}.{inner.name}", inner, source, depth + 1)
-    elif _is_compound(cells.dtype):
+    elif _needs_flattening(cells.dtype):
         yield from _from_objects(name, cells.to_list(), source, depth)
     else:
         yield name, cells
