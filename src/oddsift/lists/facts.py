@@ -130,7 +130,8 @@ class _Writer:
             reason = f"{name} is missing, which is {rarity}{where}: {counted}; {usual}"
         elif is_number:
             subject = f"{name} = {wording.number(case.number)}"
-            reason = f"{subject} is {side or rarity}{where}: {counted} are {value}; {usual}"
+            reason = f"{subject} is {side or rarity}{where}: {counted} are {value}"
+            reason += f"; {usual}" if side or usual.startswith("usually missing") else ""
         elif case.seen or given:
             reason = f"{name} = {value} is {rarity}{where}: {counted}; {usual}"
         else:

@@ -26,7 +26,7 @@ class GroupEvidence(NamedTuple):
 def excesses(calibration: Calibration, scores: Floats) -> Ints:
     """In millionths, since whole numbers add up alike in any order."""
     excess = np.maximum(np.log(_NOTABLE / calibration.pvalues(scores)), 0)
-    return np.rint(1e6 * excess).astype(np.int64)
+    return np.asarray(np.rint(1e6 * excess), np.int64)
 
 
 def weighed(calibration: Calibration, counts: Ints, sums: Ints, worst: Floats) -> GroupEvidence:

@@ -10,7 +10,7 @@ import polars as pl
 from oddsift.lists import reasons, surges
 from oddsift.lists.facts import Facts
 from oddsift.lists.reasons import Texts
-from oddsift.ranking.batch import BatchDetector
+from oddsift.ranking.batch import BatchDetector, Evidence
 from oddsift.ranking.calibration import Calibration
 from oddsift.ranking.record import RecordDetector
 from oddsift.runtime import workers
@@ -42,7 +42,7 @@ def reasons_of(judge: Judge, records: Records, positions: Ints, scores: Floats) 
     """Causes are sought only for the records that stand out."""
     normal = judge.facts.normal
     unusual = reasons.standing_out(judge.calibration, scores)
-    unusual |= reasons.novel(records, normal.flaggable)
+    unusual |= reasons.novel(records, normal.flaggable).any(axis=0)
     rows, texts = np.flatnonzero(unusual), [reasons.ORDINARY]
     for start, stop in workers.spans(len(rows), _EXPLAINED_CELLS // normal.schema.modelled):
         texts += judge.causes(records.take(rows[start:stop]), positions[rows[start:stop]]).tolist()
@@ -98,14 +98,13 @@ class Together:
             lambda rows: self.detector.evidence(records.take(rows), positions[rows]),
             _blocks(records),
         )
-        alone = np.hstack([evidence.alone for evidence in found])
-        if self.sample is None:
-            return reasons.reasons(self.facts, records, alone)
-        batch = np.hstack([evidence.batch for evidence in found])
-        joined, cut = Records.concat([self.sample, records]), len(self.sample)
-        sample, records = joined.take(slice(cut)), joined.take(slice(cut, None))
-        told = surges.surges(self._history, sample, records, batch)
-        return reasons.reasons_in_batch(self.facts, records, alone, batch, told)
+        evidence = Evidence(*map(np.hstack, zip(*found, strict=True)))
+        told = np.full(len(records), "", object)
+        if self.sample is not None:
+            joined, cut = Records.concat([self.sample, records]), len(self.sample)
+            sample, records = joined.take(slice(cut)), joined.take(slice(cut, None))
+            told = surges.surges(self._history, sample, records, evidence.batch)
+        return reasons.reasons_in_batch(self.facts, records, evidence, told)
 
     @cached_property
     def _history(self) -> Records:

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from oddsift.lists import wording
 from oddsift.lists.facts import Facts
 from oddsift.lists.surges import members_of
+from oddsift.ranking.batch import Evidence
 from oddsift.ranking.calibration import Calibration
 from oddsift.runtime.compiled import Flags, Floats, Ints
 from oddsift.tables import Records
@@ -17,6 +18,9 @@ ORDINARY = "nothing unusual on its own"
 _STRANGEST, _WITH_TIES = 0.1, 0.3
 _CANDIDATES = 4  # the columns with the greatest parts, among which two causes are sought
 _MINOR = 0.3  # a cause with less than this share of the greatest one's part is not told
+_NOTABLE_LIKENESS = 0.5  # in log odds
+_ALIKE = "it is like records that were judged interesting"
+_COMBINATION = "no one value stands out, but together they do"
 _JOINT = ". Also, "
 
 
@@ -29,15 +33,15 @@ def standing_out(calibration: Calibration, scores: Floats) -> Flags:
 
 
 def novel(records: Records, columns: Ints) -> Flags:
-    """Which records hold, in one of `columns`, a new value or a number beyond the history's."""
-    schema, found = records.schema, np.zeros(len(records), bool)
-    for index in columns:
+    """`columns` by rows: which values are new, or are numbers beyond the history's range."""
+    schema, found = records.schema, np.zeros((len(columns), len(records)), bool)
+    for flags, index in zip(found, columns, strict=True):
         column = schema.columns[index]
         if index in schema.numeric:
             numbers = records.numbers[schema.numeric.index(index)]
-            found |= (numbers < column.low) | (numbers > column.high)
+            flags[:] = (numbers < column.low) | (numbers > column.high)
         else:
-            found |= records.codes[index] >= column.arity
+            flags[:] = records.codes[index] >= column.arity
     return found
 
 
@@ -47,17 +51,21 @@ def reasons(facts: Facts, records: Records, parts: Floats) -> Texts:
     return _joined(_or_combination(first, records, parts), second)
 
 
-def reasons_in_batch(
-    facts: Facts, records: Records, alone: Floats, batch: Floats, surges: Texts
-) -> Texts:
-    """As `reasons`, but a surge takes a place if the batch's part of the score is not minor."""
-    first, second = _causes(facts, records, alone)
-    of_alone, of_batch = alone.sum(axis=0), batch.sum(axis=0)
-    surging = (surges != "") & (of_batch > _MINOR * of_alone)
-    leads = surging & ((of_batch > of_alone) | (first == ""))
-    second[surging] = surges[surging]
-    first[leads], second[leads] = surges[leads], first[leads]
-    return _joined(_or_combination(first, records, alone + batch), second)
+def reasons_in_batch(facts: Facts, records: Records, evidence: Evidence, surges: Texts) -> Texts:
+    """As `reasons`, but a surge or a likeness takes a place if its part is not minor."""
+    parts = evidence.alone + evidence.batch + evidence.taught
+    first, second = _causes(facts, records, parts)
+    familiar = ~novel(records, facts.normal.flaggable).any(axis=0)
+    alone, batch, taught = (part.sum(axis=0) for part in evidence)
+    likenesses = np.full(len(records), "", object)
+    alike = np.flatnonzero(taught > _NOTABLE_LIKENESS)
+    likenesses[alike] = _naming(_ALIKE, records, evidence.taught, alike)
+    for texts, part, rival in (surges, batch, alone), (likenesses, taught, np.fmax(alone, batch)):
+        told = (texts != "") & ((part > _MINOR * rival) | (first == ""))
+        leads = told & (((part > rival) & familiar) | (first == ""))
+        second[told] = texts[told]
+        first[leads], second[leads] = texts[leads], first[leads]
+    return _joined(_or_combination(first, records, parts), second)
 
 
 def _causes(facts: Facts, records: Records, parts: Floats) -> tuple[Texts, Texts]:
@@ -66,6 +74,9 @@ def _causes(facts: Facts, records: Records, parts: Floats) -> tuple[Texts, Texts
     left = parts[flaggable]
     causes, found = np.full((2, len(records)), "", object), np.zeros(len(records), np.int64)
     least = np.maximum(_MINOR * left.max(axis=0), 0)
+    # A value that the history never held is always told. It leads, unless its part is minor.
+    fresh, greatest = novel(records, flaggable), np.maximum(left.max(axis=0), 1e-9)
+    left = np.where(fresh, np.where(left > least, left + greatest, 0.999 * greatest), left)
     for turn in range(min(_CANDIDATES, len(flaggable))):
         places = left.argmax(axis=0)
         wanted = np.flatnonzero((found < 2) & ((left[places, everyone] > least) | (turn == 0)))
@@ -80,19 +91,22 @@ def _causes(facts: Facts, records: Records, parts: Floats) -> tuple[Texts, Texts
 
 
 def _or_combination(causes: Texts, records: Records, parts: Floats) -> Texts:
-    """Where no value is rare by itself, name those with the greatest parts."""
-    schema = records.schema
     rows = np.flatnonzero(causes == "")
-    leading = np.argsort(-parts[:, rows], axis=0, kind="stable")[:2].T
+    causes[rows] = _naming(_COMBINATION, records, parts, rows)
+    return causes
+
+
+def _naming(claim: str, records: Records, parts: Floats, rows: Ints) -> list[str]:
+    """For each of `rows`, `claim` and the values that have the greatest parts."""
+    leading, texts = np.argsort(-parts[:, rows], axis=0, kind="stable")[:2].T, []
     for row, columns in zip(rows.tolist(), leading.tolist(), strict=True):
-        named = [
-            f"{schema.columns[column].name} = {_value(records, column, row)}"
+        named = " and ".join(
+            f"{records.schema.columns[column].name} = {_value(records, column, row)}"
             for column in columns
             if parts[column, row] > 0
-        ]
-        most = f", most of all in {' and '.join(named)}" if named else ""
-        causes[row] = f"no value is rare, but the record is unlike most in the history{most}"
-    return causes
+        )
+        texts.append(f"{claim}, most of all in {named}" if named else claim)
+    return texts
 
 
 def _value(records: Records, column: int, row: int) -> str:

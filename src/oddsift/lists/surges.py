@@ -11,7 +11,7 @@ from oddsift.tables import Records
 MOST_COLUMNS = 3
 HISTORY_ROWS = 50_000
 _LEAST_RATIO = 1.5
-_LEAST_EVIDENCE = 4.0  # a log likelihood ratio
+_LEAST_EVIDENCE = 2.5  # a log likelihood ratio; as much again for each column named
 _COLUMN_COST = 1.5  # a further column is named only if it makes the surge this many times steeper
 
 
@@ -45,7 +45,7 @@ def _compared(
     history: Records, sample: Records, records: Records, columns: list[int], rows: Ints
 ) -> tuple[NDArray[np.object_], Floats]:
     """For each of `rows`: a text, and how many times more common its values are, or else 0."""
-    codes = records.codes[np.ix_(columns, rows)]
+    codes = records.codes[np.array(columns)[:, None], rows]
     index = KeyIndex(row_keys(codes))
     old, new = (
         np.bincount(index.find(row_keys(table.codes, columns)) + 1, None, len(index.firsts) + 1)[1:]
@@ -56,13 +56,15 @@ def _compared(
     both = np.maximum(old + new, 1)
     evidence = new * np.log(np.maximum(new, 1) / both / share)
     evidence += old * np.log(np.maximum(old, 1) / both / (1 - share))
-    ratios[(ratios < _LEAST_RATIO) | (evidence < _LEAST_EVIDENCE) | (new < 3)] = 0
+    ratios[
+        (ratios < _LEAST_RATIO) | (evidence < _LEAST_EVIDENCE * (1 + len(columns))) | (new < 3)
+    ] = 0
     texts = np.full(len(ratios), "", object)
     for at in np.flatnonzero(ratios):
         subject = wording.conditions(records, columns, codes[:, index.firsts[at]])
         now, before = new[at] / len(sample), old[at] / len(history)
         texts[at] = (
-            f"{subject} is more common in this batch: {wording.percent(now)} of records, "
+            f"records with {subject} are more common in this batch: {wording.percent(now)}, "
             f"against {wording.percent(before)} in the history"
         )
     return texts[index.groups], ratios[index.groups]

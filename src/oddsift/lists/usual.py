@@ -70,8 +70,9 @@ class Conditional:
 
 def usual_values(records: Records, column: int, codes: Ints, shares: Floats) -> str:
     """The one or two most common values."""
-    first, *second = np.argsort(-shares, kind="stable")[:2]
-    named = [first, *(at for at in second if shares[first] < _USUAL_SHARE and shares[at] > 0)]
+    named = np.argsort(-shares, kind="stable")[:2]
+    if shares[named[-1]] < 1 - _USUAL_SHARE:
+        named = named[:1]
     values = " or ".join(
         f"{wording.label(records, column, codes[at])} ({wording.percent(shares[at])})"
         for at in named

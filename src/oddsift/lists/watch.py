@@ -87,8 +87,7 @@ class Watch:
         entered: list[Entry] = []
         for records, start in chunks:
             entered += self._add_chunk(Chunk(records, first + start))
-            if len(entered) > self.top:
-                entered = sorted(entered, key=lambda entry: -entry.score)[: self.top]
+            entered = [entry for entry in entered if (entry.score, -entry.row) >= self._heap[0][:2]]
         return sorted(entered, key=lambda entry: entry.row)
 
     def ranking(self) -> pl.DataFrame:

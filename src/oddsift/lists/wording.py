@@ -1,6 +1,9 @@
 """Numbers, shares and values as they are written in reasons."""
 
 from collections.abc import Iterable
+from functools import lru_cache
+
+import numpy as np
 
 from oddsift.tables import Column, Records, Role
 from oddsift.tables.numbers import spelled
@@ -24,12 +27,22 @@ def between(low: float, high: float) -> str:
     return number(low) if low == high else f"{number(low)} to {number(high)}"
 
 
+@lru_cache(maxsize=4096)
+def _edge(column: Column, value: float) -> str:
+    """A bin's edge, with as few digits as tell it from the others."""
+    others = column.edges[column.edges != value]
+    for digits in range(3, 7):
+        rounded = float(f"{value:.{digits}g}")
+        if abs(rounded - value) < np.abs(others - value).min(initial=np.inf) / 50:
+            return number(value if len(spelled(value)) <= 6 or column.whole else rounded)
+    return spelled(value)
+
+
 def bins(column: Column, first: int, last: int) -> str:
     """The numbers that the codes from `first` to `last` stand for."""
     low = column.low if first == 1 else column.edges[first - 2]
-    if last > len(column.edges):
-        return between(low, column.high)
-    return between(low, column.edges[last - 1] - column.whole)
+    high = column.high if last > len(column.edges) else column.edges[last - 1] - column.whole
+    return number(low) if low == high else f"{_edge(column, low)} to {_edge(column, high)}"
 
 
 def label(records: Records, column: int, code: int) -> str:
@@ -42,8 +55,17 @@ def label(records: Records, column: int, code: int) -> str:
 
 def conditions(records: Records, columns: Iterable[int], codes: Iterable[int]) -> str:
     """As in `user = fred and port missing`."""
-    named = []
-    for column, code in zip(columns, codes, strict=True):
-        name = records.schema.columns[column].name
-        named.append(f"{name} = {label(records, column, code)}" if code else f"{name} missing")
-    return " and ".join(named)
+    return " and ".join(_condition(records, *pair) for pair in zip(columns, codes, strict=True))
+
+
+def _condition(records: Records, index: int, code: int) -> str:
+    """The outer bins are open, since they also take what lies beyond the history's range."""
+    column = records.schema.columns[index]
+    if code == 0:
+        return f"{column.name} missing"
+    if column.role is Role.NUMBER and len(column.edges):
+        if code == 1:
+            return f"{column.name} < {_edge(column, column.edges[0])}"
+        if code == column.arity - 1:
+            return f"{column.name} >= {_edge(column, column.edges[-1])}"
+    return f"{column.name} = {label(records, index, code)}"
