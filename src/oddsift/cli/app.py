@@ -1,10 +1,11 @@
 """The commands under one name, and the one place where a fault becomes a message."""
 
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
+from cyclopts import App, CycloptsError, MissingArgumentError, Parameter, UnusedCliTokensError
 
 from oddsift.cli import screen
 from oddsift.report.terminal import Page
@@ -20,10 +21,8 @@ app = App(
     help_epilogue="Start with: oddsift demo. For the options of a command: oddsift COMMAND --help.",
     help_format="plaintext",
     default_parameter=Parameter(negative=(), json_dict=False, json_list=False),
-    result_action="return_int_as_exit_code_else_zero",
     print_error=False,
     exit_on_error=False,
-    suppress_keyboard_interrupt=False,
 )
 for place, name in enumerate(COMMANDS):
     app.command(getattr(import_module(f"oddsift.cli.commands.{name}"), name), sort_key=place)
@@ -34,7 +33,10 @@ def run(arguments: Sequence[str]) -> int:
     messages = Page(sys.stderr)
     try:
         with screen.shown_on(messages):
-            return int(app(arguments))
+            command, bound, _ = app.parse_args(arguments)
+            if command.__name__ in COMMANDS:
+                _take_back_ctrl_c()
+            return int(command(*bound.args, **bound.kwargs) or 0)
     except BrokenPipeError:
         return 0
     except InputError as error:
@@ -47,10 +49,21 @@ def run(arguments: Sequence[str]) -> int:
     return BAD_INPUT
 
 
+def _take_back_ctrl_c() -> None:
+    """Importing Polars sets a handler under which a read that waits for input is never broken."""
+    import_module("polars")
+    signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
+
+
 def _usage_problem(error: CycloptsError, arguments: Sequence[str]) -> str:
     error.verbose = False
     problem = " ".join(str(error).split())
-    if isinstance(error, UnusedCliTokensError):
-        problem += ' To name several files as one table, quote the pattern: "logs/*.csv".'
+    if isinstance(error, MissingArgumentError) and error.argument and not error.keyword:
+        problem = f"{error.argument.name} is required."
+    if isinstance(error, UnusedCliTokensError) and error.unused_tokens:
+        problem = (
+            f"{error.unused_tokens[0]!r} is one argument too many. "
+            'To name several files as one table, quote the pattern: "logs/*.csv".'
+        )
     command = f" {arguments[0]}" if arguments[0] in COMMANDS else ""
     return f"{problem} See 'oddsift{command} --help'."

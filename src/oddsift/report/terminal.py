@@ -11,7 +11,8 @@ from oddsift.runtime.messages import printable
 
 _GAP = "  "
 _WIDEST = 120  # longer lines are hard to follow
-_LEAST_ROOM = 40  # for a wrapped last column; with less it goes below the others
+_LEAST_ROOM = 54  # for a wrapped last column; with less it goes below the others
+_NARROWEST = 20
 _WIDEST_CELL = 40  # one long value must not push every row aside
 
 
@@ -40,7 +41,7 @@ class Page:
     def say(self, text: str, style: str = "", lead: str = "", lead_style: str = "dim") -> None:
         """Wrapped text that hangs to the right of `lead`."""
         lead = printable(lead)
-        room = max(self.width - cell_len(lead), _LEAST_ROOM // 2)
+        room = max(self.width - cell_len(lead), _NARROWEST)
         text = printable(text)
         lines = [text]
         if cell_len(text) > room:
@@ -51,12 +52,15 @@ class Page:
             self.console.print(shown, soft_wrap=True)
             lead = " " * cell_len(lead)
 
-    def table(self, headings: Sequence[Heading], rows: Sequence[Sequence[str]]) -> None:
-        """Aligned columns, of which the last is wrapped. Nothing is ever cut short."""
+    def table(
+        self, headings: Sequence[Heading], rows: Sequence[Sequence[str]], notes: Sequence[str] = ()
+    ) -> None:
+        """Aligned columns, of which the last is wrapped, and under each row its note, if any."""
         cells = [[printable(cell) for cell in row] for row in ([h.name for h in headings], *rows)]
         widths = [min(max(map(cell_len, c)), _WIDEST_CELL) for c in zip(*cells, strict=True)]
         room = self.width - sum(widths[:-1]) - len(_GAP) * (len(widths) - 1)
-        below = room < min(widths[-1], _LEAST_ROOM)
+        longest = max(cell_len(row[-1]) for row in cells)
+        below = room < min(longest, _LEAST_ROOM)
         for number, row in enumerate(cells):
             lead = "".join(
                 _aligned(cell, width, heading.numeric) + _GAP
@@ -67,8 +71,10 @@ class Page:
                 self.say(row[-1], style, lead, style)
             else:
                 self.line(lead.rstrip(), "bold")
-                if number and row[-1]:
-                    self.say(row[-1], lead=2 * _GAP)
+                if row[-1]:
+                    self.say(row[-1], style, 2 * _GAP)
+            if notes and number:
+                self.say(notes[number - 1], "dim", 2 * _GAP)
 
 
 def _aligned(cell: str, width: int, right: bool) -> str:

@@ -1,5 +1,6 @@
 """Ranked lists and other frames as text."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
@@ -7,11 +8,18 @@ import polars as pl
 from oddsift.report import wording
 from oddsift.report.terminal import Heading, Page
 
+_LEGEND = (
+    "p_value: how often an ordinary one scores this high. "
+    "q_value: the share of the list, down to that line, that is expected to be ordinary."
+)
 
-def write_frame(page: Page, frame: pl.DataFrame) -> None:
+
+def write_frame(page: Page, frame: pl.DataFrame, notes: Sequence[str] = ()) -> None:
+    """A reason goes last, where it can be wrapped."""
+    frame = frame[sorted(frame.columns, key=lambda name: name == "reason")]
     headings = [Heading(name, dtype.is_numeric()) for name, dtype in frame.schema.items()]
     rows = [[_cell(*cell) for cell in row.items()] for row in frame.iter_rows(named=True)]
-    page.table(headings, rows)
+    page.table(headings, rows, notes)
 
 
 def write_ranking(page: Page, frame: pl.DataFrame, fdr: float | None, shortened: bool) -> None:
@@ -20,12 +28,19 @@ def write_ranking(page: Page, frame: pl.DataFrame, fdr: float | None, shortened:
         passing = "to rank" if fdr is None else f"found at a false discovery rate of {fdr:g}"
         page.say(f"Nothing {passing}.", "bold green")
         return
-    write_frame(page, frame)
+    listed = without_values(frame)
+    values = frame[:, listed.width :].iter_rows(named=True) if listed.width < frame.width else ()
+    notes = [", ".join(f"{name} = {value}" for name, value in row.items()) for row in values]
+    write_frame(page, listed, notes)
+    page.blank()
+    page.say(_LEGEND, "dim")
     if shortened:
-        page.blank()
-        page.say(
-            f"The first {len(frame)}. For more, use --top N, --fdr RATE or --format csv.", "dim"
-        )
+        page.say(f"The first {len(frame)}. For more: --top N, --fdr RATE or --format csv.", "dim")
+
+
+def without_values(ranking: pl.DataFrame) -> pl.DataFrame:
+    """The records' own values are what follows the reason."""
+    return ranking[:, : ranking.get_column_index("reason") + 1]
 
 
 def _cell(name: str, value: Any) -> str:

@@ -56,7 +56,7 @@ def rank(
             records = listed if by is None else ranking(new, top=top, fdr=fdr, values=True)
             html.write_ranking(records, model, report)
     if not values:
-        listed = listed[:, : listed.get_column_index("reason") + 1]
+        listed = text_lists.without_values(listed)
     shown = listed.head(_SCREENFUL) if screenful else listed
     shortened = len(shown) < len(listed)
     deliver(
