@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from oddsift.monitoring import wording
@@ -13,11 +14,15 @@ from oddsift.monitoring.tracks import LEAST_MATCH, Sighting, Track
 from oddsift.patterns.pattern import Pattern
 from oddsift.tables import Records
 
+_MOST_EXAMPLES = 200
 _CLEAR = 1.0  # nats for or against a pattern's presence; short of that, a period says nothing
 
 
 class Follower:
-    """`tracks` and `numbered` (how many patterns there have been) move on with each call."""
+    """Call `reported` for each pattern and then `others`; `tracks` then holds those still open.
+
+    `numbered` is how many patterns there have been.
+    """
 
     def __init__(
         self,
@@ -48,14 +53,19 @@ class Follower:
             track, status = self._begun(pattern, likeness), "new"
             self.tracks[track.number] = track
         elif self.unreported.pop(number, None):
-            track = self.tracks[number] = self.tracks[number].reported(pattern, self.seen[number])
+            track = self.tracks[number] = self.tracks[number].reported(self.seen[number])
         else:
             track = self.tracks[number]
         chance = wording.chance(pattern, self.events.span)
-        counts = wording.counts(pattern.observed, pattern.expected)
-        text = f"{pattern.rule}: {counts}; by chance {chance}"
+        text = f"{wording.summary(pattern)}; by chance {chance}"
         finding = self._finding(track, status, pattern.rule, pattern, text)
-        found = replace(finding, p_value=pattern.p_value, chance=chance, pattern=pattern)
+        places = np.linspace(
+            0, len(pattern.rows) - 1, min(len(pattern.rows), _MOST_EXAMPLES), dtype=int
+        )
+        examples = self.records.take(np.take(pattern.rows, places)) if pattern.rows else None
+        found = replace(
+            finding, p_value=pattern.p_value, chance=chance, pattern=pattern, examples=examples
+        )
         return self._with_rows(found, pattern.rows)
 
     def others(self) -> list[Finding]:
@@ -66,18 +76,17 @@ class Follower:
         """
         findings = []
         for number, track in self.unreported.items():
-            seen = self.seen[number]
-            rule = wording.volume(track.shortfall) if track.kind == "volume" else track.rule
+            seen, rule = self.seen[number], track.rule
             counts, presence = wording.counts(seen.observed, seen.expected), track.presence(seen)
             if presence <= -_CLEAR:
-                ending = f"over; {counts}"
+                ending = f"no longer so, with {counts}"
             elif number in self.escalated and self._is_overtaken(track):
                 ending = "it has grown into a new pattern"
             elif self.period - track.since >= self.history / 2:
                 ending = "it has lasted so long that it now counts as usual"
             else:
                 if presence >= _CLEAR:
-                    text = f"{rule}: {counts} by the measure of before it began"
+                    text = f"{rule}: {counts}, going by the time before it began"
                     finding = self._finding(track, "continuing", rule, seen, text)
                     rows = tuple(seen.rows.tolist()) if track.kind == "group" else ()
                     findings.append(self._with_rows(finding, rows))
@@ -93,8 +102,9 @@ class Follower:
         self.numbered += 1
         usual = () if likeness else self.events.usual_counts(self.period, self.history)
         shortfall = is_shortfall(pattern)
-        track = Track(self.numbered, self.period, pattern.kind, "", shortfall, likeness, usual)
-        return track.reported(pattern, track.sighting(self.period, self.records))
+        rule = wording.volume(shortfall) if pattern.kind == "volume" else pattern.rule
+        track = Track(self.numbered, self.period, pattern.kind, rule, shortfall, likeness, usual)
+        return track.reported(track.sighting(self.period, self.records))
 
     def _finding(
         self, track: Track, status: Status, rule: str, counts: Pattern | Sighting, text: str
@@ -114,5 +124,7 @@ class Follower:
 
     def _with_rows(self, finding: Finding, rows: tuple[int, ...]) -> Finding:
         ids = self.records.ids
-        named = () if ids is None or not rows else ids.gather(rows).cast(pl.String).fill_null("")
+        named = (
+            () if ids is None or not rows else ids.gather(list(rows)).cast(pl.String).fill_null("")
+        )
         return replace(finding, rows=rows, ids=tuple(named))

@@ -60,8 +60,9 @@ def _trait(name: str, group: Records, history: Records) -> Trait:
             return Trait(name, (None,))
         low, high = np.quantile(cells.drop_nulls().to_numpy(), [_TAIL, 1 - _TAIL]).tolist()
         # A range at one end of the usual values is open at that end.
-        low = low if (usual < low).sum() > _TAIL * (usual > high).sum() else -np.inf
-        high = high if (usual > high).sum() > _TAIL * (usual < low).sum() else np.inf
+        below, above = int((usual < low).sum()), int((usual > high).sum())
+        low = -np.inf if below < _TAIL * above else low
+        high = np.inf if above < _TAIL * below else high
         return Trait(name, low=low, high=high)
     if novel.mean() > 0.5 and cells.n_unique() > len(cells) / 2:
         return Trait(name, novel=True)

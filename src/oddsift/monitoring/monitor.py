@@ -96,7 +96,10 @@ def _begin(state: State, events: Events, start: int | None, history: int) -> Non
 def _frontier(events: Events, until: int | None, whole: bool) -> tuple[int, int]:
     """The first period that may be incomplete, and the time that its records reach."""
     if until is None:
-        return events.span.period_of(events.reach - 1) + whole, events.reach
+        last = events.span.period_of(events.reach - 1)
+        if whole:  # then a few records in the period after are no strays, but all that it had
+            last += 1 + bool(len(events.rows_of(last + 1, last + 2)))
+        return last, events.reach
     if until > max(events.reach, moment_of("now", datetime.now(UTC))) + DAY:
         raise InputError("until lies in the future, so the records cannot be complete up to it")
     return events.span.period_of(until), until

@@ -7,7 +7,7 @@ import numpy as np
 
 from oddsift.monitoring.events import Events
 from oddsift.monitoring.notices import Teller
-from oddsift.monitoring.state import State
+from oddsift.monitoring.state import State, load
 from oddsift.runtime.messages import InputError
 
 _MOST_LOST = 0.1
@@ -15,7 +15,7 @@ _MOST_LOST = 0.1
 
 def resumed(path: Path, blank: State, events: Events, tell: Teller) -> State:
     """The stored state, if it can be continued. `blank` has this run's settings and columns."""
-    state = State.load(path)
+    state = load(path)
     for name, value in blank.settings.items():
         if state.settings.get(name) != value:
             raise InputError(

@@ -20,6 +20,7 @@ from oddsift.patterns.scan import Demands
 from oddsift.runtime import progress, workers
 from oddsift.runtime.compiled import Ints
 from oddsift.runtime.messages import InputError
+from oddsift.tables import Records, Schema
 
 MOST_PERIODS = 100_000
 _JOBS_PER_THREAD = 2  # held in memory at once, and at most lost to a kill
@@ -34,7 +35,7 @@ class _Joined:
     alerts: list[int]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Run:
     events: Events
     history: int
@@ -43,6 +44,7 @@ class Run:
     state: State
     path: Path | None
     tell: Teller
+    schema: Schema | None = None
 
     def to(
         self, closed: int, reach: int, deliver: Callable[[MonitorResult], object] | None
@@ -57,7 +59,7 @@ class Run:
         self._finish(closed)
         is_open = closed == state.next and reach > span.start(closed)
         job = self._job(closed, reach) if is_open else None
-        last = job and self._joined(job, scan_period(job))
+        last = self._joined(job, scan_period(job)) if job else None
         self._tell_of_rest(closed, last)
         result = self._result(last)
         if deliver:
@@ -127,11 +129,12 @@ class Run:
             self.tell(f"{span.label(state.next)}: {scanned.caveat}")
         findings, alerts, tracks, numbered = [], [], state.tracks, state.numbered
         if scanned.records is not None:
+            self.schema = scanned.records.schema
             follower = Follower(
                 self.events, self.history, state.next, scanned.records, tracks, numbered
             )
             findings = [follower.reported(*described) for described in scanned.patterns]
-            alerts = self._unwarned(findings, scanned)
+            alerts = self._unwarned(findings, scanned, scanned.records)
             findings += follower.others() if job.complete else []
             tracks, numbered = tuple(follower.tracks.values()), follower.numbered
         period = Period(
@@ -149,10 +152,9 @@ class Run:
         )
         return _Joined(period, job.batch_rows, tracks, numbered, alerts)
 
-    def _unwarned(self, findings: list[Finding], scanned: Scanned) -> list[int]:
+    def _unwarned(self, findings: list[Finding], scanned: Scanned, records: Records) -> list[int]:
         """The new patterns, less those handed over while the period was incomplete."""
-        assert scanned.records is not None
-        warned = [(t, t.sighting(self.state.next, scanned.records)) for t in self.state.warned]
+        warned = [(t, t.sighting(self.state.next, records)) for t in self.state.warned]
         return [
             finding.number
             for finding, described in zip(findings, scanned.patterns, strict=True)
@@ -201,6 +203,7 @@ class Run:
             fresh=len(periods) - state.delivered,
             alerts=tuple(finding for finding in new if finding.number in numbers),
             notices=tuple(self.tell.told.values()),
+            schema=self.schema,
         )
 
 
@@ -213,8 +216,8 @@ def _in_input(period: Period, rows: Ints | None) -> Period:
     findings = tuple(
         replace(
             finding,
-            rows=(found := located(finding.rows)),
-            pattern=finding.pattern and replace(finding.pattern, rows=found),
+            rows=located(finding.rows),
+            pattern=finding.pattern and replace(finding.pattern, rows=located(finding.rows)),
         )
         for finding in period.findings
     )

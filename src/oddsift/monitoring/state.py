@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from oddsift.monitoring.timeline import Finding, Period
 from oddsift.monitoring.tracks import Track
@@ -38,19 +38,27 @@ class State:
         return self.first + len(self.periods)
 
     def save(self, path: Path) -> None:
-        state = asdict(self) | {"counts": list(self.counts.items())}
-        for period in state["periods"]:
-            period |= {edge: period[edge].isoformat() for edge in ("start", "stop")}
-        archive.save(path, _FORMAT, state)
+        plain = {
+            "periods": [period.to_dict() for period in self.periods],
+            "counts": list(self.counts.items()),
+            "tracks": [asdict(track) for track in self.tracks],
+            "warned": [asdict(track) for track in self.warned],
+        }
+        archive.save(path, _FORMAT, vars(self) | plain)
 
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        def build(state: dict[str, Any]) -> Self:
-            tracks = {key: tuple(map(Track.from_state, state[key])) for key in ("tracks", "warned")}
-            periods = [_period(period) for period in state["periods"]]
-            return cls(**state | tracks | {"periods": periods, "counts": dict(state["counts"])})
 
-        return archive.load(path, _FORMAT, build)
+def load(path: Path) -> State:
+    return archive.load(path, _FORMAT, _state)
+
+
+def _state(state: dict[str, Any]) -> State:
+    rebuilt: dict[str, Any] = {
+        "periods": [_period(period) for period in state["periods"]],
+        "counts": dict(state["counts"]),
+        "tracks": tuple(map(Track.from_state, state["tracks"])),
+        "warned": tuple(map(Track.from_state, state["warned"])),
+    }
+    return State(**state | rebuilt)
 
 
 def _tuples(state: dict[str, Any]) -> dict[str, Any]:

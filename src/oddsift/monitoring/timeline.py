@@ -1,7 +1,7 @@
 """What a monitor reports."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal
@@ -10,6 +10,7 @@ import polars as pl
 
 from oddsift.patterns.pattern import Kind, Pattern, Recurrence
 from oddsift.runtime.files import FilePath
+from oddsift.tables import Records, Schema
 
 Status = Literal["new", "continuing", "ended"]
 STATUSES: tuple[Status, ...] = ("new", "continuing", "ended")
@@ -55,6 +56,12 @@ class Finding:
     rows: tuple[int, ...] = ()
     ids: tuple[str, ...] = ()
     pattern: Pattern | None = None
+    # Some of its records, evenly spread over `rows`, if this run scanned them.
+    examples: Records | None = field(default=None, repr=False, compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        plain = {name: value for name, value in vars(self).items() if name != "examples"}
+        return plain | {"pattern": self.pattern and asdict(self.pattern)}
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,14 @@ class Period:
     def count(self, status: Status) -> int:
         return len({finding.number for finding in self.findings if finding.status == status})
 
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {
+            "start": self.start.isoformat(),
+            "stop": self.stop.isoformat(),
+            "findings": [finding.to_dict() for finding in self.findings],
+            "known": [asdict(known) for known in self.known],
+        }
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MonitorResult:
@@ -85,6 +100,7 @@ class MonitorResult:
     fresh: int  # how many of the last periods no earlier run has handed over as complete
     alerts: tuple[Finding, ...]  # the new findings that no earlier run has handed over
     notices: tuple[str, ...]
+    schema: Schema | None = None  # of the last period that this run scanned
 
     def __repr__(self) -> str:
         return (
@@ -111,10 +127,11 @@ class MonitorResult:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, with times in ISO format."""
-        plain = asdict(self)
-        for period in plain["periods"]:
-            period |= {edge: period[edge].isoformat() for edge in ("start", "stop")}
-        return plain
+        return {k: v for k, v in vars(self).items() if isinstance(v, float | int | str)} | {
+            "periods": [period.to_dict() for period in self.periods],
+            "alerts": [alert.to_dict() for alert in self.alerts],
+            "notices": list(self.notices),
+        }
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), allow_nan=False)
@@ -123,3 +140,8 @@ class MonitorResult:
         from oddsift.report import html
 
         html.write_monitor(self, path)
+
+    def _repr_html_(self) -> str:
+        from oddsift.report import html
+
+        return html.monitor_in_notebook(self)

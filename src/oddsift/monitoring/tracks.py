@@ -14,6 +14,7 @@ from oddsift.tables import Records
 
 LEAST_MATCH = 0.4
 _ESCALATION = 3.0
+_ALL_BUT_NONE = 0.05
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,12 @@ class Track:
     number: int
     since: int
     kind: Kind
-    rule: str
+    rule: str  # as it was first reported
     shortfall: bool
     likeness: Likeness | None
     usual_counts: tuple[float, ...]  # of a volume: by period modulo their number
     ratio: float = 1.0  # of observed to expected, when a scan last reported it
-    peak: float = 0.0  # the greatest such ratio
+    peak: float = 0.0  # the greatest severity that was reported
 
     def sighting(self, period: int, records: Records) -> Sighting:
         if self.likeness is None:
@@ -61,21 +62,27 @@ class Track:
         shared = np.isin(pattern.rows, seen.rows).sum()
         return float(shared / math.sqrt(len(pattern.rows) * max(seen.observed, 1)))
 
+    def severity(self, seen: Sighting) -> float:
+        """The factor by which the count departs from the usual one, in this track's direction."""
+        return 1 / max(seen.ratio, _ALL_BUT_NONE) if self.shortfall else seen.ratio
+
     def has_escalated(self, period: int, seen: Sighting) -> bool:
         """A mild pattern must not hide a severe one. Its first period may hold only a part."""
-        return (
-            not self.shortfall and period > self.since + 1 and seen.ratio > _ESCALATION * self.peak
-        )
+        return period > self.since + 1 and self.severity(seen) > _ESCALATION * self.peak
 
     def presence(self, seen: Sighting) -> float:
         """The log-likelihood ratio of the pattern going on at half its strength, or being over."""
         half = (1 + self.ratio) / 2
         return seen.observed * math.log(half) - seen.expected * (half - 1)
 
-    def reported(self, pattern: Pattern, seen: Sighting) -> Self:
-        return replace(self, rule=pattern.rule, ratio=seen.ratio, peak=max(self.peak, seen.ratio))
+    def reported(self, seen: Sighting) -> Self:
+        return replace(self, ratio=seen.ratio, peak=max(self.peak, self.severity(seen)))
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         likeness = state["likeness"] and Likeness.from_state(state["likeness"])
-        return cls(**state | {"likeness": likeness, "usual_counts": tuple(state["usual_counts"])})
+        rebuilt: dict[str, Any] = {
+            "likeness": likeness,
+            "usual_counts": tuple(state["usual_counts"]),
+        }
+        return cls(**state | rebuilt)

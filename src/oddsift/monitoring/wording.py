@@ -2,6 +2,7 @@
 
 from oddsift.monitoring.calendar import Span
 from oddsift.patterns.pattern import Pattern
+from oddsift.patterns.wording import joined
 
 _RAREST = 10_000  # periods; a tail fitted to a few dozen of them says no more than this
 
@@ -17,6 +18,13 @@ def counts(observed: int, expected: float) -> str:
     usual = f"about {expected:,.0f} {'is' if round(expected) == 1 else 'are'}"
     usual = usual if expected >= 0.95 else "less than 1 is"
     return f"{observed:,} record{'s' * (observed != 1)} where {usual} usual"
+
+
+def summary(pattern: Pattern) -> str:
+    """The rule and its counts, with the telling columns that the rule did not need."""
+    others = [name for name in pattern.columns if name not in pattern.rule]
+    also = f", also unusual in {joined(others)}" if others else ""
+    return f"{pattern.rule}: {counts(pattern.observed, pattern.expected)}{also}"
 
 
 def volume(shortfall: bool) -> str:
