@@ -29,18 +29,22 @@ def excesses(calibration: Calibration, scores: Floats) -> Ints:
     return np.asarray(np.rint(1e6 * excess), np.int64)
 
 
-def weighed(calibration: Calibration, counts: Ints, sums: Ints, worst: Floats) -> GroupEvidence:
+def weighed(
+    calibration: Calibration, counts: Ints, sums: Ints, worst: Floats, own: bool = False
+) -> GroupEvidence:
     """From each group's number of records, sum of `excesses` and highest score.
 
     The score is minus the log of the p-value. No record's p-value can go below one over the
     reference's size, so the score alone also credits a record that lies beyond all of it.
+    `own` says that the records are the reference's, so that the highest has to beat only the rest.
     """
     with np.errstate(divide="ignore"):
         of_worst = np.log(-np.expm1(counts * np.log1p(-calibration.pvalues(worst))))
     of_sum = np.where(counts > 1, _log_sum_pvalues(calibration, counts, sums), 0.0)
     tests = np.log(2 - 1 / counts)  # the fewer the records, the more the two are one test
     logs = np.minimum(np.minimum(of_worst, of_sum) + tests, 0)
-    extended = np.minimum(of_worst - _beyond(calibration.reference, worst), of_sum) + tests
+    credit = _beyond(calibration.reference[: -1 if own else None], worst)
+    extended = np.minimum(of_worst - credit, of_sum) + tests
     return GroupEvidence(np.maximum(-extended, 0), np.exp(np.maximum(logs, -700)))
 
 
@@ -89,6 +93,6 @@ def _variance_between(counts: Ints, surpluses: Floats, variances: Floats) -> flo
     settled = counts >= _SETTLED_RECORDS
     if settled.sum() < _SETTLED_GROUPS:
         return 0.0
-    # The least variance that leaves three quarters of them within one standard deviation.
-    needed = (np.maximum(surpluses, 0) ** 2 - variances)[settled] / counts[settled] ** 2.0
+    # The least variance that leaves three quarters of them under a normal law's upper quartile.
+    needed = ((np.maximum(surpluses, 0) / 0.674) ** 2 - variances)[settled] / counts[settled] ** 2.0
     return max(float(np.quantile(needed, 0.75, method="lower")), 0.0)

@@ -88,7 +88,7 @@ def rolled_up(
 
 def _best_groups(judge: Judge, totals: pl.DataFrame, fdr: float | None) -> pl.DataFrame:
     counts, sums, worst = (totals[name].to_numpy() for name in ("records", "sum", "worst"))
-    scores, pvalues = groups.weighed(judge.calibration, counts, sums, worst)
+    scores, pvalues = groups.weighed(judge.calibration, counts, sums, worst, judge.facts.own)
     listed = totals.with_columns(score=scores, p_value=pvalues, q_value=groups.qvalues(pvalues))
     if fdr is not None:
         listed = listed.filter(pl.col("q_value") <= fdr)

@@ -48,31 +48,24 @@ class Watch:
         self.seen = 0
         self._judge, self._schema = judge, judge.facts.normal.schema
         self._heap: list[tuple[float, int, Entry]] = []  # the next to leave comes first
+        self._least = -np.inf  # the score that a record must beat
 
     def __repr__(self) -> str:
         return f"<oddsift.Watch of the top {self.top:,} among {self.seen:,} records>"
 
     def add_one(self, record: Mapping[str, Any]) -> Entry | None:
         """Take in one record, and return its entry if it is now among the top."""
-        if not isinstance(record, Mapping):
+        if not isinstance(record, (dict, Mapping)):  # a dict is told far sooner
             raise InputError(f"a record maps column names to values; {record!r:.60} does not")
         codes, numbers = self._schema.encode_one(record)
         judge, row = self._judge, self.seen
         if isinstance(judge, Alone):
-            score = judge.detector.score_one(codes[:, 0], numbers[:, 0])
+            score = judge.detector.score_one(codes.ravel(), numbers.ravel())
         else:
             coded = Records(self._schema, codes, numbers, None, None, ())
             score = float(judge.scores(coded, np.array([row]))[0])
         self.seen += 1
-        if score <= self._least:
-            return None
-        record, scores = dict(record), np.array([score])
-        p_value = float(judge.calibration.pvalues(scores)[0])
-
-        def explain() -> str:
-            return str(reasons_of(judge, self._coded(record), np.array([row]), scores)[0])
-
-        return self._admit(Entry(row, self._id_of(record), score, p_value, explain))
+        return None if score <= self._least else self._admit(self._entry(dict(record), row, score))
 
     def add(self, table: Table, lines: Sequence[int] | None = None) -> list[Entry]:
         """Take in a chunk, and return the entries of those of its records now among the top.
@@ -104,14 +97,20 @@ class Watch:
             ]
         )
 
-    @property
-    def _least(self) -> float:
-        """The score that a record must beat."""
-        return self._heap[0][0] if len(self._heap) == self.top else -np.inf
+    def _entry(self, record: Mapping[str, Any], row: int, score: float) -> Entry:
+        judge, scores = self._judge, np.array([score])
+        p_value = float(judge.calibration.pvalues(scores)[0])
+
+        def explain() -> str:
+            return str(reasons_of(judge, self._coded(record), np.array([row]), scores)[0])
+
+        return Entry(row, self._id_of(record), score, p_value, explain)
 
     def _admit(self, entry: Entry) -> Entry:
         push = heapq.heappush if len(self._heap) < self.top else heapq.heapreplace
         push(self._heap, (entry.score, -entry.row, entry))
+        if len(self._heap) == self.top:
+            self._least = self._heap[0][0]
         return entry
 
     def _add_chunk(self, chunk: Chunk) -> list[Entry]:
