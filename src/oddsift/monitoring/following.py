@@ -78,22 +78,33 @@ class Follower:
         for number, track in self.unreported.items():
             seen, rule = self.seen[number], track.rule
             counts, presence = wording.counts(seen.observed, seen.expected), track.presence(seen)
-            if presence <= -_CLEAR:
-                ending = f"no longer so, with {counts}"
-            elif number in self.escalated and self._is_overtaken(track):
-                ending = "it has grown into a new pattern"
-            elif self.period - track.since >= self.history / 2:
-                ending = "it has lasted so long that it now counts as usual"
-            else:
-                if presence >= _CLEAR:
-                    text = f"{rule}: {counts}, going by the time before it began"
-                    finding = self._finding(track, "continuing", rule, seen, text)
-                    rows = tuple(seen.rows.tolist()) if track.kind == "group" else ()
-                    findings.append(self._with_rows(finding, rows))
-                continue
-            findings.append(self._finding(track, "ended", rule, seen, f"{rule}: {ending}"))
-            del self.tracks[number]
+            if ending := self._ending(track, presence, counts):
+                findings.append(self._finding(track, "ended", rule, seen, f"{rule}: {ending}"))
+                del self.tracks[number]
+            elif presence >= _CLEAR:
+                text = f"{rule}: {counts}, going by the time before it began"
+                rows = tuple(seen.rows.tolist()) if track.kind == "group" else ()
+                findings.append(
+                    self._with_rows(self._finding(track, "continuing", rule, seen, text), rows)
+                )
+                self.tracks[number] = replace(track, doubtful=False)
+            elif self._is_of_fair_size(track):
+                self.tracks[number] = replace(track, doubtful=True)
         return findings
+
+    def _ending(self, track: Track, presence: float, counts: str) -> str:
+        if presence <= -_CLEAR:
+            return f"no longer so, with {counts}"
+        if presence < _CLEAR and track.doubtful and self._is_of_fair_size(track):
+            return "no longer seen"
+        if track.number in self.escalated and self._is_overtaken(track):
+            return "it has grown into a new pattern"
+        if self.period - track.since >= self.history / 2:
+            return "it has lasted so long that it now counts as usual"
+        return ""
+
+    def _is_of_fair_size(self, track: Track) -> bool:
+        return len(self.records) > track.period_size / 2
 
     def _is_overtaken(self, track: Track) -> bool:
         return any(t.since == self.period and t.kind == track.kind for t in self.tracks.values())
@@ -103,7 +114,16 @@ class Follower:
         usual = () if likeness else self.events.usual_counts(self.period, self.history)
         shortfall = is_shortfall(pattern)
         rule = wording.volume(shortfall) if pattern.kind == "volume" else pattern.rule
-        track = Track(self.numbered, self.period, pattern.kind, rule, shortfall, likeness, usual)
+        track = Track(
+            self.numbered,
+            self.period,
+            pattern.kind,
+            rule,
+            shortfall,
+            likeness,
+            usual,
+            len(self.records),
+        )
         return track.reported(track.sighting(self.period, self.records))
 
     def _finding(

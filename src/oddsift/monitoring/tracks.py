@@ -41,6 +41,8 @@ class Track:
     shortfall: bool
     likeness: Likeness | None
     usual_counts: tuple[float, ...]  # of a volume: by period modulo their number
+    period_size: int  # the records of its first period
+    doubtful: bool = False  # the last period of fair size showed neither it nor its end
     ratio: float = 1.0  # of observed to expected, when a scan last reported it
     peak: float = 0.0  # the greatest severity that was reported
 
@@ -52,14 +54,15 @@ class Track:
         return Sighting(rows, len(rows), max(self.likeness.usual, 1e-5) * max(len(records), 1e-3))
 
     def match(self, pattern: Pattern, likeness: Likeness | None, seen: Sighting) -> float:
-        """From 0 to 1: how well a reported pattern agrees with this one in its records."""
+        """Up to 1: how well a reported pattern agrees with this one in its records."""
         if (pattern.kind, is_shortfall(pattern)) != (self.kind, self.shortfall):
             return 0.0
         if self.likeness is None or likeness is None:
             return 1.0
         if self.kind == "silence":
             return float(likeness.traits == self.likeness.traits)
-        shared = np.isin(pattern.rows, seen.rows).sum()
+        # A broad likeness shares records with any large group, so that much does not count.
+        shared = np.isin(pattern.rows, seen.rows).sum() - self.likeness.usual * len(pattern.rows)
         return float(shared / math.sqrt(len(pattern.rows) * max(seen.observed, 1)))
 
     def severity(self, seen: Sighting) -> float:
@@ -76,7 +79,8 @@ class Track:
         return seen.observed * math.log(half) - seen.expected * (half - 1)
 
     def reported(self, seen: Sighting) -> Self:
-        return replace(self, ratio=seen.ratio, peak=max(self.peak, self.severity(seen)))
+        peak = max(self.peak, self.severity(seen))
+        return replace(self, doubtful=False, ratio=seen.ratio, peak=peak)
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
