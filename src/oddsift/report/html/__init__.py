@@ -1,16 +1,12 @@
 """Results as one HTML file that works offline, or as the same view in a notebook."""
 
-from typing import TYPE_CHECKING
-
 import polars as pl
 
+from oddsift.model import Model
+from oddsift.monitoring.timeline import MonitorResult
 from oddsift.report.html import page, views
 from oddsift.result import ScanResult
 from oddsift.runtime.files import FilePath
-
-if TYPE_CHECKING:
-    from oddsift.model import Model
-    from oddsift.monitoring.timeline import MonitorResult
 
 
 def write_scan(result: ScanResult, path: FilePath) -> None:
@@ -18,13 +14,13 @@ def write_scan(result: ScanResult, path: FilePath) -> None:
 
 
 def write_ranking(
-    ranking: pl.DataFrame, model: "Model | None", path: FilePath, records: int | None = None
+    ranking: pl.DataFrame, model: Model | None, path: FilePath, records: int | None = None
 ) -> None:
     """`ranking` comes from `rank(values=True)`, and the batch had `records` rows, if known."""
     page.write(views.ranking(ranking, model.schema if model else None, records), path)
 
 
-def write_monitor(result: "MonitorResult", path: FilePath) -> None:
+def write_monitor(result: MonitorResult, path: FilePath) -> None:
     page.write(views.monitor(result), path)
 
 
@@ -32,5 +28,5 @@ def scan_in_notebook(result: ScanResult) -> str:
     return page.framed(views.scan(result))
 
 
-def monitor_in_notebook(result: "MonitorResult") -> str:
+def monitor_in_notebook(result: MonitorResult) -> str:
     return page.framed(views.monitor(result))

@@ -32,6 +32,7 @@ def weight(text: str) -> int:
 
 
 def _printed(value: object) -> object:
+    """No text of the user's can swell a page. Markup is the page's own, and stays whole."""
     return clipped(value) if type(value) is str else value
 
 

@@ -32,7 +32,9 @@ class SurpriseMap(NamedTuple):
 
 def spread(rows: Sequence[int] | Ints, most: int) -> Ints:
     """At most `most` of the rows, evenly spaced."""
-    return np.asarray(rows, np.int64)[np.linspace(0, len(rows) - 1, min(most, len(rows)), dtype=int)]
+    return np.asarray(rows, np.int64)[
+        np.linspace(0, len(rows) - 1, min(most, len(rows)), dtype=int)
+    ]
 
 
 class Mapper:

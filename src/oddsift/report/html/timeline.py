@@ -28,7 +28,10 @@ class Chart(NamedTuple):
 
 
 def strength(finding: Finding) -> float:
-    return max(finding.pattern.score, 0.0) if finding.pattern else 0.0
+    """A pattern that lingers without being significant has none, and one that ended has less."""
+    if finding.pattern is None:
+        return -1.0 if finding.status == "ended" else 0.0
+    return max(finding.pattern.score, 0.0)
 
 
 def leading(period: Period) -> Finding:

@@ -1,45 +1,26 @@
 """The page of each kind of result."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
+import numpy as np
 import polars as pl
 from markupsafe import Markup
 
+from oddsift.lists.frames import free_name
+from oddsift.monitoring.timeline import Finding, MonitorResult, Period
 from oddsift.report.html import page, timeline
-from oddsift.report.html.payload import MOST_EXAMPLES, MOST_LISTED, Examples, payload
+from oddsift.report.html.payload import LIST_COLUMNS, MOST_EXAMPLES, MOST_LISTED, Examples, payload
 from oddsift.report.html.surprise import ODDS, Mapper, spread
 from oddsift.result import ScanResult
-from oddsift.tables import Schema
+from oddsift.tables import NO_TIME, Records, Schema
 from oddsift.tables.text import as_written
-
-if TYPE_CHECKING:
-    from oddsift.monitoring.timeline import MonitorResult
 
 _Key = TypeVar("_Key")
 
-_CARD_BYTES = 450_000
+_CARD_BYTES = 400_000
 _PERIOD_BYTES = 400_000
 _FALSE_DISCOVERIES = 0.05
-_MEASURES = ("records", "pattern", "score", "p_value", "q_value")
-
-
-def _fitting(parts: Iterable[tuple[_Key, Markup]], room: int) -> dict[_Key, Markup]:
-    """As many of the first parts as fit in `room` bytes."""
-    kept = {}
-    for key, part in parts:
-        if (room := room - page.weight(part)) < 0:
-            break
-        kept[key] = part
-    return kept
-
-
-def _listed(ranking: pl.DataFrame) -> pl.DataFrame:
-    """What names a record, then its reason, then its measures."""
-    labels = [n for n in ranking.columns[: ranking.columns.index("reason")] if n not in _MEASURES]
-    measures = [n for n in _MEASURES if n in ranking and ranking[n].is_not_null().any()]
-    texts = [pl.nth(ranking.columns.index(n)).cast(pl.String) for n in labels if n != "row"]
-    return ranking.with_columns(texts)[[*labels, "reason", *measures]]
 
 
 def scan(result: ScanResult) -> str:
@@ -63,8 +44,9 @@ def scan(result: ScanResult) -> str:
         "scan",
         ["cards", "records"],
         ["marks", "records"],
-        payload(_listed(top), examples(top["row"].to_list()), patterns),
+        payload(patterns, top, examples(top["row"].to_list())),
         result=result,
+        span=_span(result.records),
         cards=list(cards.values()),
         schema=result.records.schema,
     )
@@ -72,60 +54,98 @@ def scan(result: ScanResult) -> str:
 
 def ranking(ranked: pl.DataFrame, schema: Schema | None, records: int | None) -> str:
     top = ranked.head(MOST_LISTED)
-    values = top[:, top.columns.index("reason") + 1 :]
+    listed = top[:, : top.get_column_index("reason") + 1]
+    # Without the values, a verdict would name no record that a model could learn from.
+    values = _own_columns(top, schema) if top.width > listed.width else pl.DataFrame()
     return page.render(
         "ranking",
         ["records"],
         ["marks", "records"],
-        payload(_listed(top), Examples(top["row"].to_list(), values), {}),
+        payload({}, listed, Examples(top["row"].to_list(), values)),
         ranked=len(ranked),
         standing_out=int((ranked["q_value"] <= _FALSE_DISCOVERIES).sum()),
         rate=_FALSE_DISCOVERIES,
-        grouped="records" in top.columns[:2],
         records=records,
         schema=schema,
     )
 
 
-def monitor(result: "MonitorResult") -> str:
-    """Where not everything fits, the strongest periods and patterns are kept."""
-    periods = result.periods
-    eventful = sorted(
-        (place for place, period in enumerate(periods) if period.findings or period.known),
-        key=lambda place: -max(map(timeline.strength, periods[place].findings), default=0),
-    )
-    findings = {
-        f"{place}-{position}": finding
-        for place in eventful
-        for position, finding in enumerate(periods[place].findings)
-        if finding.pattern
-    }
+def monitor(result: MonitorResult) -> str:
+    """Where not everything fits, this run's periods are kept first, and then the strongest."""
+    periods, first_fresh = result.periods, len(result.periods) - result.fresh
+
+    def priority(place: int, findings: Sequence[Finding]) -> tuple[bool, float]:
+        return place < first_fresh, -max(map(timeline.strength, findings), default=0)
+
+    eventful = [place for place, period in enumerate(periods) if period.findings or period.known]
+    eventful.sort(key=lambda place: priority(place, periods[place].findings))
+    found = [(place, *pair) for place in eventful for pair in enumerate(periods[place].findings)]
+    found.sort(key=lambda item: priority(item[0], item[2:]))
+    findings = {f"{place}-{position}": f for place, position, f in found if f.pattern}
     drawn = (
         (key, page.fragment("card", key=key, number=f.number, pattern=f.pattern, finding=f))
-        for key, f in sorted(findings.items(), key=lambda item: -timeline.strength(item[1]))
+        for key, f in findings.items()
     )
     cards = _fitting(drawn, _CARD_BYTES)
-    patterns = {}
-    for key in cards:
-        if (examples := findings[key].examples) is not None:
-            rows = spread(findings[key].rows, len(examples)).tolist()
-            patterns[key] = Examples(rows, as_written(examples), findings[key].rule)
     entries = _fitting(
-        (
-            (place, page.fragment("period", place=place, period=periods[place], lead=timeline.leading(periods[place]) if periods[place].findings else None, cards=cards))
-            for place in eventful
-        ),
+        ((place, _entry(place, periods[place], cards)) for place in eventful),
         _PERIOD_BYTES + sum(map(page.weight, cards.values())),
     )
     return page.render(
         "monitor",
         ["cards", "timeline"],
         ["marks", "timeline"],
-        payload(None, None, patterns),
+        payload(_examples_of({key: findings[key] for key in cards})),
         result=result,
         chart=timeline.chart(periods) if periods else None,
-        flagged=[period for period in periods if timeline.is_flagged(period)],
+        flagged=sum(map(timeline.is_flagged, periods)),
         entries=entries,
         left_out=len(eventful) - len(entries),
-        schema=result.schema,
     )
+
+
+def _fitting(parts: Iterable[tuple[_Key, Markup]], room: int) -> dict[_Key, Markup]:
+    """As many of the first parts as fit in `room` bytes."""
+    kept = {}
+    for key, part in parts:
+        if (room := room - page.weight(part)) < 0:
+            break
+        kept[key] = part
+    return kept
+
+
+def _span(records: Records) -> list[str]:
+    """The batch's first and last time, or its only one."""
+    if records.times is None or not len(timed := np.flatnonzero(records.times != NO_TIME)):
+        return []
+    times = records.times[timed]
+    ends = as_written(records.take(timed[[times.argmin(), times.argmax()]]))
+    return ends[records.schema.time or ""].unique(maintain_order=True).to_list()
+
+
+def _own_columns(ranked: pl.DataFrame, schema: Schema | None) -> pl.DataFrame:
+    """The user's columns of a ranked list, under the names that they had in the input."""
+    if schema is None:
+        originals = {f"{name}_input": name for name in LIST_COLUMNS}
+    else:
+        originals = {free_name(name, schema): name for name in schema.names}
+    return pl.DataFrame(
+        cells.cast(pl.String).alias(originals.get(cells.name, cells.name))
+        for cells in ranked
+        if cells.name not in LIST_COLUMNS
+    )
+
+
+def _entry(place: int, period: Period, cards: dict[str, Markup]) -> Markup:
+    lead = timeline.leading(period) if period.findings else None
+    return page.fragment("period", place=place, period=period, lead=lead, cards=cards)
+
+
+def _examples_of(findings: dict[str, Finding]) -> dict[str, Examples]:
+    """The records are numbered afresh: a monitor's page uses their rows only to tell them apart."""
+    examples, start = {}, 0
+    for key, finding in findings.items():
+        if finding.examples is not None:
+            rows = range(start, start := start + len(finding.examples))
+            examples[key] = Examples(rows, as_written(finding.examples), finding.rule)
+    return examples

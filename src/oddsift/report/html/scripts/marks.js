@@ -91,7 +91,8 @@ function marksChanged() {
 for (const card of document.querySelectorAll("[data-pattern]")) {
   const key = card.dataset.pattern;
   if (key in report.patterns) {
-    find("footer", card).append(markButtons(`pattern:${key}`, find("h3", card).textContent));
+    const buttons = markButtons(`pattern:${key}`, find("h3", card).textContent);
+    find("footer", card).append(element("span", { className: "muted small" }, "Your verdict"), buttons);
   }
 }
 

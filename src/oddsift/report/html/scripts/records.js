@@ -1,7 +1,5 @@
 // The ranked records: sorting, filtering, opening and downloading them.
-const PAGE = 15;
-const FIGURES = ["records", "pattern", "score", "p_value", "q_value"];
-const LARGEST_FIRST = ["records", "score"];
+const PAGE = 10;
 
 const { columns, lines } = report.list;
 const placeOf = (name) => columns.findIndex((column) => column.name === name);
@@ -48,21 +46,18 @@ function chosenLines() {
   return lines.filter((line) => isWithin(line, within) && matches(line)).sort(compareLines);
 }
 
-function classOf({ name }) {
-  return FIGURES.includes(name) ? "figure" : ["rank", "reason"].includes(name) ? name : "label";
-}
-
+/** The first sentence leads. The others take one line until the record is opened. */
 function reasonOf(line) {
-  const reason = textOf(line[reasonAt]) || "Its values";
+  const [first, ...others] = textOf(line[reasonAt]).split(/(?<=\. )(?=[A-Z])/);
+  const reason = [first, element("span", { className: "also" }, ...others)];
   const pairs = namedValues(line).map(([name, value]) =>
     element("div", {}, element("dt", {}, name), element("dd", {}, value)),
   );
-  if (!pairs.length) return reason;
-  return element("details", {}, element("summary", {}, reason), element("dl", {}, ...pairs));
+  return element("details", {}, element("summary", {}, ...reason), element("dl", {}, ...pairs));
 }
 
 function cellOf(line, place) {
-  const cell = element("td", { className: classOf(columns[place]) });
+  const cell = element("td", { className: columns[place].role });
   const text = textOf(line[place]);
   cell.dataset.title = unguarded(columns[place].title);
   if (place === reasonAt) cell.append(reasonOf(line));
@@ -96,11 +91,11 @@ function showRecords(shown = PAGE) {
 const headings = columns.map((column, place) => {
   const button = element("button", { type: "button" }, unguarded(column.title));
   button.onclick = () => {
-    const first = LARGEST_FIRST.includes(column.name) ? -1 : 1;
+    const first = column.name === "score" ? -1 : 1;
     Object.assign(view, { by: place, direction: view.by === place ? -view.direction : first });
     showRecords();
   };
-  return element("th", { scope: "col", className: classOf(column) }, button);
+  return element("th", { scope: "col", className: column.role }, button);
 });
 const verdictHeading = element("th", { scope: "col", className: "judge" }, "Your verdict");
 find("#records thead tr").append(...headings, verdictHeading);
@@ -130,12 +125,11 @@ find("#more").onclick = () => {
 };
 
 find("#download").onclick = () => {
-  const isLabel = (name) => columns.some((c) => c.name === name && classOf(c) === "label");
-  const kept = [...report.names.keys()].filter(
-    (place) => report.names[place] === "row" || !isLabel(report.names[place]),
-  );
+  const ids = columns.slice(rowAt + 1, reasonAt).map(({ name }) => name);
+  const kept = [...report.names.keys()].filter((place) => !ids.includes(report.names[place]));
   const names = [...columns.map(({ name }) => name), ...kept.map((place) => report.names[place])];
-  const whole = (line) => [...line.map(valueOf), ...kept.map((p) => report.values[line[rowAt]]?.[p])];
+  const values = (line) => kept.map((place) => report.values[line[rowAt]]?.[place]);
+  const whole = (line) => [...line.map(valueOf), ...values(line)];
   download("records.csv", names, chosenLines().map(whole));
 };
 
