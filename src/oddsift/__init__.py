@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 from oddsift.runtime.messages import InputError
 
 if TYPE_CHECKING:
+    from oddsift.evaluation.run import evaluate
+    from oddsift.evaluation.summary import Evaluation
     from oddsift.lists.watch import Entry, Watch
     from oddsift.model import Model, fit, load, rank
     from oddsift.monitoring.monitor import monitor
@@ -17,11 +19,13 @@ if TYPE_CHECKING:
 # Imported on first use, so that `oddsift --help` need not wait for Numba and Polars.
 _HOMES = {
     "Entry": "lists.watch",
+    "Evaluation": "evaluation.summary",
     "Model": "model",
     "MonitorResult": "monitoring.timeline",
     "Pattern": "patterns.pattern",
     "ScanResult": "result",
     "Watch": "lists.watch",
+    "evaluate": "evaluation.run",
     "fit": "model",
     "load": "model",
     "monitor": "monitoring.monitor",
@@ -31,12 +35,14 @@ _HOMES = {
 
 __all__ = [
     "Entry",
+    "Evaluation",
     "InputError",
     "Model",
     "MonitorResult",
     "Pattern",
     "ScanResult",
     "Watch",
+    "evaluate",
     "fit",
     "load",
     "monitor",
