@@ -7,7 +7,6 @@ import numpy as np
 from oddsift.ranking.batch import SAMPLE_ROWS, BatchDetector
 from oddsift.ranking.features import Features
 from oddsift.ranking.verdicts import latest, learn_lesson
-from oddsift.runtime.compiled import Floats
 from oddsift.runtime.messages import InputError
 from oddsift.tables import Records
 
@@ -64,4 +63,4 @@ class ActiveLearner:
             lesson = learn_lesson(self._features, scores[rows], evidence, bins, interesting[kept])
             self.detector = replace(self._start, lessons=(*self._start.lessons, lesson))
             scores = lesson.log_odds(scores, self._evidence, self._bins)
-        self.scores: Floats = scores
+        self.scores = scores

@@ -17,7 +17,7 @@ from oddsift.ranking.features import Features
 from oddsift.ranking.forest import Forest, forest_evidence, grow_forest
 from oddsift.ranking.matching import matching_rows
 from oddsift.ranking.mixture import USUAL_SHARE, Mixture, fit_mixture, usual_intercept
-from oddsift.ranking.record import VIEWS, RecordDetector, summing_to
+from oddsift.ranking.record import VIEWS, RecordDetector
 from oddsift.ranking.tilt import learn_tilt, tilt_parts
 from oddsift.ranking.verdicts import Lesson, Verdicts, latest, learn_lesson
 from oddsift.runtime import workers
@@ -30,8 +30,8 @@ _LEAST_ROWS = 20  # of the history and of the batch, to learn from them
 _BLOCK_ROWS = 8_192
 # The kinds of evidence are: the score, its views, the tilt, and the forest at its two pulls.
 _ALONE = 1 + len(VIEWS)
-_PRIOR_WEIGHTS = np.array([0.7, *[0.0] * len(VIEWS), 0.0, 0.0, 0.0])
-_WEIGHT_DOUBTS = np.array([0.3, *[0.2] * len(VIEWS), 0.7, 0.7, 0.7])
+_PRIOR_WEIGHTS = np.array([0.6, *[0.0] * len(VIEWS), 0.5, 0.25, 0.25])
+_WEIGHT_DOUBTS = np.array([0.35, *[0.3] * len(VIEWS), 0.4, 0.4, 0.4])
 _TILT_START = 0.5
 
 
@@ -194,12 +194,13 @@ class BatchDetector:
     def evidence(self, records: Records, positions: Ints) -> Evidence:
         """The parts of each record's score, for its reason."""
         weights = self.mixture.weights + sum(lesson.weights for lesson in self.lessons)
-        sources = self.record.parts(records, self.own)
-        surprises = _surprises(self.tails, self.record.judge(records, self.own)[: len(self.tails)])
-        alone, batch, taught = np.zeros((3, *sources.shape[1:]))
-        for weight, surprise, parts in zip(weights, surprises, sources, strict=False):
-            if weight:  # a usual record has a surprise of 1
-                alone += weight * summing_to(surprise - 1, parts, self.record.normal.flaggable)
+        parts = self.record.view_parts(records, self.own)
+        # Mixing in this way turns the views into the scores of `judge`.
+        mixing = np.vstack([self.record.blend.view_weights, np.eye(len(VIEWS))])[: len(self.tails)]
+        judged = mixing @ parts.sum(axis=1)
+        slopes = np.array([tail.slope(row) for tail, row in zip(self.tails, judged, strict=True)])
+        alone = np.einsum("vr,vcr->cr", mixing.T @ (weights[: len(slopes), None] * slopes), parts)
+        batch, taught = np.zeros((2, *alone.shape))
         if self.learners:
             features = self.learners.features
             batch[features.columns] = self.learners.parts(

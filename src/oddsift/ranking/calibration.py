@@ -68,3 +68,9 @@ class Tail(NamedTuple):
         beyond = scores - np.clip(scores, self.scores[0], self.scores[-1])
         surprises: Floats = np.interp(scores, self.scores, self.surprises) + np.arcsinh(beyond)
         return surprises
+
+    def slope(self, scores: Floats) -> Floats:
+        """The mean rise from a score of 0, by which a score's parts become the surprise's."""
+        away = np.where(np.abs(scores) < 1e-9, 1e-9, scores)
+        slopes: Floats = (self.at(away) - self.at(np.zeros(1))) / away
+        return slopes

@@ -16,6 +16,7 @@ _FARTHEST_POSITION = 16.0
 _KNOT_SHARES = 1 / (1 + np.exp(-np.sinh(np.linspace(-3, 3, 95))))
 _KNOTS_BEYOND = 0.1 * 4.0 ** np.arange(16)
 _KNOTS = 128
+_VALUE, _TAIL, _SIZE, _POSITION = range(4)
 
 
 class Closeness(NamedTuple):
@@ -26,15 +27,17 @@ class Closeness(NamedTuple):
     """
 
     columns: Ints  # each number's place among the modelled columns
-    knots: Floats  # numbers by knots, ascending, padded with infinity
-    tails: Floats  # at each knot, the log of the share of the history that is as far out
-    positions: Floats  # at each knot
+    rulers: Floats  # numbers by (value, tail, size, position) by knots
     landmarks: Ints  # numbers by landmarks
     spacing: Floats  # what is a usual distance near each landmark
 
 
 def _ruler(values: Floats) -> Floats:
-    """The knots, log tail shares and positions of one column."""
+    """One column's knots: their values, ascending and padded with infinity, and three measures.
+
+    The tail is the log of the share of the history that lies as far out. The size is the damped
+    number of standard deviations from the median.
+    """
     values = np.sort(values[~np.isnan(values)])
     if not len(values):
         values = np.zeros(1)
@@ -49,46 +52,49 @@ def _ruler(values: Floats) -> Floats:
     as_far = np.maximum(np.minimum(not_above, count - below), 2)
     outside = np.abs(knots - np.clip(knots, values[0], values[-1])) / deviation
     tails = np.log(np.minimum(2 * as_far / count, 1)) - np.log1p(outside)
+    standard = (knots - centre) / deviation
     # Half by size, damped so that no wild value rules, and half by rank, which spreads crowds out.
-    by_size = 1.3 * np.arcsinh((knots - centre) / deviation)
-    by_rank = np.sqrt(12) * (below + not_above) / (2 * count)
-    positions = (by_size + by_rank) / 2
+    positions = (1.3 * np.arcsinh(standard) + np.sqrt(3) * (below + not_above) / count) / 2
     positions -= positions[knots.searchsorted(centre)]
     positions = np.clip(positions, -_FARTHEST_POSITION, _FARTHEST_POSITION)
-    ruler = np.pad([knots, tails, positions], ((0, 0), (0, _KNOTS - len(knots))), mode="edge")
-    ruler[0, len(knots) :] = np.inf
+    ruler = np.array([knots, tails, np.arcsinh(standard / 2), positions])
+    ruler = np.pad(ruler, ((0, 0), (0, _KNOTS - len(knots))), mode="edge")
+    ruler[_VALUE, len(knots) :] = np.inf
     return ruler
 
 
 @kernel
 def fill_closeness(
-    closeness: Closeness, numbers: Floats, own: int, tails: Floats, gaps: Floats, placed: Ints
+    closeness: Closeness, numbers: Floats, own: int, tails: Floats, sizes: Floats, gaps: Floats
 ) -> None:
-    """For each number, write its log tail share and its gap to the record's nearest landmarks.
+    """Write each number's tail, size (as a negative), and gap to its record's nearest landmarks.
 
-    `tails` and `gaps` are modelled columns by rows, and `placed` receives the positions. A missing
-    number keeps its tail and stands at the median. `own` is 1 to pass over one exact match.
+    The three are modelled columns by rows. A missing number keeps the tail and size that were
+    there, and stands at the median. `own` is 1 to pass over one exact match.
     """
-    columns, knots, log_shares, positions, landmarks, spacing = closeness
+    columns, rulers, landmarks, spacing = closeness
     keys = np.empty(landmarks.shape[1], np.int32)
     nearest = np.empty(NEIGHBOURS, np.int64)
-    for row in range(numbers.shape[1]):
+    placed = np.empty(len(numbers), np.int32)
+    read = np.empty(_POSITION + 1)
+    for row in range(numbers.shape[1] if len(numbers) else 0):
         for index in range(len(keys)):
             keys[index] = index
         for number in range(len(numbers)):
-            value, position = numbers[number, row], 0.0
+            value, read[_POSITION] = numbers[number, row], 0.0
             if not np.isnan(value):
                 knot, step = 0, _KNOTS // 2
                 while step:
-                    knot += step * (knots[number, knot + step] <= value)
+                    knot += step * (rulers[number, _VALUE, knot + step] <= value)
                     step //= 2
-                along = max(value - knots[number, knot], 0.0)
-                along /= knots[number, knot + 1] - knots[number, knot]
-                low, high = log_shares[number, knot], log_shares[number, knot + 1]
-                tails[columns[number], row] = low + along * (high - low)
-                low, high = positions[number, knot], positions[number, knot + 1]
-                position = low + along * (high - low)
-            at = placed[number, row] = np.int32(int(position) << _INDEX_BITS)
+                low, high = rulers[number, _VALUE, knot], rulers[number, _VALUE, knot + 1]
+                along = max(value - low, 0.0) / (high - low)
+                for measure in range(_TAIL, len(read)):
+                    low, high = rulers[number, measure, knot], rulers[number, measure, knot + 1]
+                    read[measure] = low + along * (high - low)
+                tails[columns[number], row] = read[_TAIL]
+                sizes[columns[number], row] = -abs(read[_SIZE])
+            at = placed[number] = np.int32(int(read[_POSITION]) << _INDEX_BITS)
             for index in range(len(keys)):
                 keys[index] += abs(np.int32(landmarks[number, index] - at))
         found, skips, usual = 0, own, 0.0
@@ -96,9 +102,9 @@ def fill_closeness(
             least = np.int32(2**31 - 1)
             for index in range(len(keys)):
                 least = min(least, keys[index])
-            landmark = min(least & (LANDMARKS - 1), len(keys) - 1)
+            landmark = min(int(least) & (LANDMARKS - 1), len(keys) - 1)
             keys[landmark] = 2**31 - 1
-            if not (skips and least < LANDMARKS):
+            if not (skips and least < LANDMARKS * (1 + len(numbers))):  # a match, up to rounding
                 nearest[found] = landmark
                 usual += spacing[landmark]
                 found += 1
@@ -106,26 +112,29 @@ def fill_closeness(
         for number in range(len(numbers)):
             gap = 0.0
             for landmark in nearest:
-                gap += abs(landmarks[number, landmark] - placed[number, row])
+                gap += abs(landmarks[number, landmark] - placed[number])
             gaps[columns[number], row] = gap / usual
 
 
-def learn_closeness(numbers: Floats, columns: Ints, weights: Floats) -> Closeness:
-    """From a history's numbers in random order. `weights`, from 0 to 1, scale their distances."""
-    rulers = np.array([_ruler(values[:_RULER_ROWS]) for values in numbers]).reshape(-1, 3, _KNOTS)
-    knots, tails, positions = (np.ascontiguousarray(rulers[:, part]) for part in range(3))
+def learn_closeness(numbers: Floats, columns: Ints, compared: Floats, share: float) -> Closeness:
+    """From a history's numbers in random order. One whose `compared` is 0 has only its tail.
+
+    Where numbers are a small `share` of the columns they weigh little, and get fewer landmarks.
+    """
+    rulers = np.array([_ruler(values[:_RULER_ROWS]) for values in numbers]).reshape(-1, 4, _KNOTS)
+    rulers[:, _SIZE:] *= compared[:, None, None]
     # The greatest possible distance has to fit in 31 bits.
     units = 2 ** (30 - _INDEX_BITS) / (_FARTHEST_POSITION * (len(numbers) + 1))
-    positions *= units * weights[:, None]
-    chosen = np.ascontiguousarray(numbers[:, :LANDMARKS])
-    landmarks, placed = np.zeros((2, *chosen.shape), np.int32)
-    spacing = np.ones(chosen.shape[1])
-    closeness = Closeness(columns, knots, tails, positions, landmarks, spacing)
+    rulers[:, _POSITION] *= units
+    chosen = np.ascontiguousarray(numbers[:, : int(LANDMARKS * np.clip(4 * share, 0.25, 1))])
+    landmarks, spacing = np.zeros(chosen.shape, np.int32), np.ones(chosen.shape[1])
+    closeness = Closeness(columns, rulers, landmarks, spacing)
+    for ruler, values, placed in zip(rulers, chosen, landmarks, strict=True):
+        positions = np.nan_to_num(np.interp(values, ruler[_VALUE], ruler[_POSITION]))
+        placed[:] = positions.astype(np.int32) << _INDEX_BITS
     if len(numbers):
         unused, gaps = np.zeros((2, columns.max() + 1, len(spacing)), np.float32)
-        fill_closeness(closeness, chosen, 1, unused, gaps, placed)
-        landmarks[:] = placed
-        fill_closeness(closeness, chosen, 1, unused, gaps, placed)
+        fill_closeness(closeness, chosen, 1, unused, unused, gaps)
         # Sparse regions forgive a longer distance, but only in part.
         distances = gaps.sum(axis=0, dtype=np.float64)
         spacing[:] = distances + max(distances.mean(), 0.05 * units * LANDMARKS)

@@ -71,7 +71,8 @@ class _CategoryBins(NamedTuple):
         new = np.zeros(len(labels), np.uint8)
         if self.new and len(labels):
             new = labels.replace_strict(self.new, default=0, return_dtype=pl.UInt8).to_numpy()
-        return np.concatenate([self.known, new]).take(records.codes[self.column])
+        bins: Ints = np.concatenate([self.known, new]).take(records.codes[self.column])
+        return bins
 
 
 @dataclass(frozen=True)

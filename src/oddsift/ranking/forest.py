@@ -24,7 +24,7 @@ _START, _STOP, _DEPTH = range(3)
 
 class Forest(NamedTuple):
     roots: Ints
-    nodes: Ints  # child counts from the tree's root, and is 0 in a leaf
+    nodes: Ints  # the child is given by its distance from the node, which is 0 in a leaf
     shares: Floats  # nodes by pulls
     base: float  # the share of batch records among all
 
@@ -58,7 +58,7 @@ def _best_split(
 def _grow(
     bins: Ints, ordered: Flags, first_new: int, rows: Ints, draws: Floats, tree: Forest
 ) -> int:
-    """Fill `tree` from `rows`, of which those from `first_new` on are the batch's. Gives its size."""
+    """Fill `tree` from `rows`, which are the batch's from `first_new` on. Gives its size."""
     nodes, shares = tree.nodes, tree.shares
     spans = np.zeros((len(nodes), 3), np.int64)
     counts = np.zeros(512, np.int64)
@@ -69,7 +69,7 @@ def _grow(
     node, size, drawn = 0, 1, 0
     while node < size:
         members = rows[spans[node, _START] : spans[node, _STOP]]
-        new = 0
+        new = node - node  # a literal 0 has a type of its own, which would compile again
         for row in members:
             new += row >= first_new
         for pull in range(len(_PULLS)):
@@ -81,7 +81,8 @@ def _grow(
             drawn = (drawn + 1) % len(draws)
             other = turn + int(draws[drawn] * (len(bins) - turn))
             order[turn], order[other] = order[other], order[turn]
-            values, low, high = bins[order[turn]], 255, 0
+            values = bins[order[turn]]
+            low = high = values[members[0]]
             for row in members:
                 value = values[row]
                 counts[np.uint64(2 * value + (row >= first_new))] += 1
@@ -102,7 +103,7 @@ def _grow(
                 row = members[place]
                 members[place], members[left] = members[left], row
                 left += (low <= values[row]) & (values[row] <= high)
-            nodes[node, _CHILD] = size
+            nodes[node, _CHILD] = size - node
             spans[size, _START], spans[size + 1, _STOP] = spans[node, _START], spans[node, _STOP]
             spans[size, _STOP] = spans[size + 1, _START] = spans[node, _START] + left
             for child in range(size, size + 2):
@@ -116,20 +117,34 @@ def _grow(
 
 @kernel
 def _descend(forest: Forest, bins: Ints, keys: Ints, totals: Floats, credits: Floats) -> None:
-    """Add up each row's leaves, and if `credits` has room, each feature's steps toward them."""
+    """Add up each row's leaves, and if `credits` has room, each feature's steps toward them.
+
+    All rows take one step in turn, with no branch, so that their memory reads overlap.
+    """
+    roots, nodes, shares, _ = forest
+    places, moving = np.empty(len(keys), np.uint32), np.empty(len(keys), np.uint32)
     for pair in range(PAIRS):
-        for row in range(len(keys)):
-            root = node = forest.roots[2 * pair + 1 - (keys[row] >> pair & 1)]
-            while forest.nodes[node, _CHILD]:
-                feature, parent = forest.nodes[node, _FEATURE], node
+        count = 0
+        for start in range(len(keys)):
+            places[start] = roots[2 * pair + 1 - (keys[start] >> pair & 1)]
+            moving[count] = start
+            count += nodes[places[start], _CHILD] != 0
+        while count:
+            turns, count = count, 0
+            for turn in range(turns):
+                row = moving[np.uint64(count)] = moving[np.uint64(turn)]
+                node = places[row]
+                feature = nodes[node, _FEATURE]
                 value = bins[feature, row]
-                second = (value < forest.nodes[node, _LOW]) | (value > forest.nodes[node, _HIGH])
-                node = root + forest.nodes[node, _CHILD] + second
-                for pull in range(len(credits)):
-                    step = forest.shares[node, pull] - forest.shares[parent, pull]
-                    credits[pull, feature, row] += step
-            for pull in range(len(totals)):
-                totals[pull, row] += forest.shares[node, pull]
+                second = (value < nodes[node, _LOW]) | (value > nodes[node, _HIGH])
+                child = places[row] = np.uint32(node + nodes[node, _CHILD] + second)
+                count += nodes[child, _CHILD] != 0
+                if len(credits):
+                    for pull in range(len(_PULLS)):
+                        credits[row, feature, pull] += shares[child, pull] - shares[node, pull]
+        for pull in range(len(_PULLS)):
+            for end in range(len(keys)):
+                totals[pull, end] += shares[places[end], pull]
 
 
 def grow_forest(bins: Ints, ordered: Flags, first_new: int, keys: Ints, seed: int) -> Forest:
@@ -139,7 +154,7 @@ def grow_forest(bins: Ints, ordered: Flags, first_new: int, keys: Ints, seed: in
     def grow(tree: int) -> tuple[Ints, Floats]:
         rows = np.flatnonzero(keys >> (tree // 2) & 1 == tree % 2).astype(np.uint32)
         room = 2 * len(rows) // _LEAST_LEAF + 1
-        nodes, shares = np.zeros((room, 4), np.int32), np.full((room, len(_PULLS)), base)
+        nodes, shares = np.zeros((room, 4), np.uint32), np.full((room, len(_PULLS)), base)
         draws = np.random.default_rng([seed, tree]).random(4099)
         size = _grow(bins, ordered, first_new, rows, draws, Forest(keys, nodes, shares, base))
         return nodes[:size].copy(), shares[:size].copy()
@@ -157,8 +172,8 @@ def forest_evidence(
     With `by_feature`, also pulls by features by rows: what each added to the share of the batch.
     """
     totals = np.zeros((len(_PULLS), len(keys)))
-    credits = np.zeros((len(_PULLS) * by_feature, *bins.shape))
+    credits = np.zeros((len(keys) * by_feature, len(bins), len(_PULLS)))
     _descend(forest, bins, keys, totals, credits)
     shares = totals / PAIRS
     ratios = shares / (1 - shares + 0.005 * (1 - forest.base)) * (1 - forest.base) / forest.base
-    return np.log1p(2 * np.maximum(ratios - 1, 0)), credits
+    return np.log1p(2 * np.maximum(ratios - 1, 0)), credits.T

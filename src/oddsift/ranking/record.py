@@ -1,7 +1,13 @@
 """The default Class 1 detector: it judges each record alone, from several views at once.
 
-No one guess at the interesting process wins on every table, so each view is standardised on the
-history and the score is a soft maximum of them.
+No one guess at the interesting process wins on every table. So each view is standardised on the
+history, and the score is their weighted mean:
+
+- rarity: how rare the values are, each on its own;
+- distance: how far the numbers lie from the nearest history records;
+- surprise: how unlikely the values are given their parents in the network;
+- mismatch: how much less likely the parents make them;
+- extremity: how many standard deviations the numbers lie from their medians.
 """
 
 from dataclasses import dataclass, replace
@@ -11,23 +17,26 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from oddsift.normal import Cells, Normal
-from oddsift.normal.likelihood import fill_cells
+from oddsift.normal.likelihood import Lookup, fill_cells
 from oddsift.ranking.calibration import Calibration
 from oddsift.ranking.closeness import Closeness, fill_closeness, learn_closeness
 from oddsift.runtime import workers
 from oddsift.runtime.compiled import Floats, Ints, kernel
 from oddsift.tables import Records
 
-VIEWS = ("surprise", "mismatch", "rarity", "distance")
-_SURPRISE, _MISMATCH, _RARITY, _DISTANCE = range(len(VIEWS))
-_ROOTED = 2  # the first views are roots of sums of squares, so one wild cell outweighs many mild
-# The views' weights for a table of categories and for one of numbers; a mixed table mixes them.
-_CATEGORY_WEIGHTS = np.array([2.0, 3.0, 4.0, 0.0])
-_NUMBER_WEIGHTS = np.array([0.5, 0.05, 0.5, 1.0])
-_SHARPNESS = 0.1
+VIEWS = ("rarity", "distance", "surprise", "mismatch", "extremity")
+_RARITY, _DISTANCE, _SURPRISE, _MISMATCH, _EXTREMITY = range(len(VIEWS))
+# From here on, a view is the root of a sum of squares: one wild cell outweighs many mild ones.
+_FIRST_ROOTED = _SURPRISE
+# What each category and each number among the columns adds to the views' weights.
+_CATEGORY_WEIGHTS = np.array([0.75, 0.0, 0.35, 0.7, 0.4])
+_NUMBER_WEIGHTS = np.array([0.15, 0.4, 0.15, 0.02, 0.01])
+_LEAST_SPREADS = np.array([0.3, 0.1, 0.3, 0.3, 0.1])
 _SCALE_ROWS = 3_000
 _CALIBRATION_ROWS = 50_000
-_BLOCK_CELLS = 65_536
+_BLOCK_CELLS = 32_768
+
+Tables = tuple[tuple[Any, ...], tuple[Any, ...], Floats, Floats]
 
 
 class Blend(NamedTuple):
@@ -40,41 +49,49 @@ class Blend(NamedTuple):
 
 
 @kernel
-def _fill_scores(blend: Blend, terms: Floats, cells: Cells, views: Floats, scores: Floats) -> None:
-    """Complete `terms` (views by columns by rows), and sum them into `views` and `scores`.
+def _judge(
+    tables: Tables, codes: Ints, numbers: Floats, own: int, terms: Floats, judged: Floats
+) -> float:
+    """Write `terms` (views by columns by rows), and from their sums, scores and views to `judged`.
 
-    On entry the rarity and distance terms hold log tail shares and gaps.
+    Gives the last score.
     """
-    rows = len(scores)
-    for column in range(len(blend.usual)):
-        usual, weight = blend.usual[column], blend.column_weights[column]
-        conditioned = blend.conditioned[column]
-        marginal, dependence = cells.marginal[column], cells.dependence[column]
-        surprise, mismatch = terms[_SURPRISE, column], terms[_MISMATCH, column]
-        rarity, distance = terms[_RARITY, column], terms[_DISTANCE, column]
+    lookup, closeness, by_column, by_view = tables
+    rows, score = codes.shape[1], 0.0
+    span = (rows - rows, rows)  # a literal 0 has a type of its own, which would compile again
+    # Each view's terms first hold what they are made from.
+    rarity, mismatch, surprise = terms[_RARITY], terms[_MISMATCH], terms[_SURPRISE]
+    distance, extremity = terms[_DISTANCE], terms[_EXTREMITY]
+    fill_cells(Lookup(*lookup), codes, numbers, own, span, Cells(rarity, mismatch))
+    for column in range(len(codes)):
+        usual = by_column[0, column]
         for row in range(rows):
-            surprise[row] = weight * min(marginal[row] + dependence[row] + usual, 0.0) ** 2
+            surprise[column, row] = rarity[column, row] + mismatch[column, row] + usual
         for row in range(rows):
-            mismatch[row] = weight * min(dependence[row], 0.0) ** 2
+            distance[column, row] = extremity[column, row] = 0
+    fill_closeness(Closeness(*closeness), numbers, own, rarity, extremity, distance)
+    totals = np.empty((len(terms), rows), np.float32)
+    for view in range(len(terms)):
         for row in range(rows):
-            rarity[row] = -weight * (rarity[row] + conditioned * dependence[row])
-        for row in range(rows):
-            distance[row] *= weight
-        for view in range(len(views)):
+            totals[view, row] = 0
+        for column in range(len(codes)):
+            conditioned, weight = by_column[1, column], by_column[2, column]
             for row in range(rows):
-                views[view, row] += terms[view, column, row]
+                term = terms[view, column, row]
+                if view == _RARITY:
+                    term = -term - conditioned * mismatch[column, row]
+                elif view >= _FIRST_ROOTED:
+                    term *= min(term, np.float32(0))
+                terms[view, column, row] = weight * term
+                totals[view, row] += weight * term
     for row in range(rows):
-        highest = -np.inf
-        for view in range(len(views)):
-            total = np.sqrt(views[view, row]) if view < _ROOTED else views[view, row]
-            views[view, row] = (total - blend.centres[view]) / blend.spreads[view]
-            if blend.view_weights[view] > 0:
-                highest = max(highest, views[view, row])
-        mixture = 0.0
-        for view in range(len(views)):
-            below = min(views[view, row] - highest, 0.0)
-            mixture += blend.view_weights[view] * np.exp(_SHARPNESS * below)
-        scores[row] = highest + np.log(mixture) / _SHARPNESS
+        score = 0.0
+        for view in range(len(terms)):
+            total = np.sqrt(totals[view, row]) if view >= _FIRST_ROOTED else totals[view, row]
+            judged[1 + view, row] = (total - by_view[0, view]) / by_view[1, view]
+            score += by_view[2, view] * judged[1 + view, row]
+        judged[0, row] = score
+    return score
 
 
 @dataclass(frozen=True)
@@ -93,94 +110,93 @@ class RecordDetector:
         """The reference is already in seeded random order, so its first rows are a sample."""
         schema = normal.schema
         columns = schema.columns[: schema.modelled]
-        named_context = [column.context and not column.derived for column in columns]
-        conditioned = np.array(
-            [any(named_context[p] for p in node.parents) for node in normal.network.nodes], float
-        )
+        named = [column.context and not column.derived for column in columns]
+        nodes = normal.network.nodes
+        conditioned = np.array([any(named[p] for p in node.parents) for node in nodes], float)
         flaggable = np.array([not column.context for column in columns], float)
         numeric = np.array(schema.numeric, np.int64)
-        # Neighbours know nothing of context, so they leave out the numbers that it bears on.
+        # Distance and extremity know nothing of context, so they skip the numbers it bears on.
         compared = (flaggable * (1 - conditioned))[numeric]
-        closeness = learn_closeness(normal.reference.numbers, numeric, compared)
         share = compared.sum() / max(flaggable.sum(), 1)
+        closeness = learn_closeness(normal.reference.numbers, numeric, compared, share)
         weights = (1 - share) * _CATEGORY_WEIGHTS + share * _NUMBER_WEIGHTS
-        sample = normal.reference.take(slice(_SCALE_ROWS))
-        usual = -np.add(*normal.cells(sample, own=True)).mean(axis=1, dtype=np.float64)
-        unscaled = np.zeros(len(VIEWS)), np.ones(len(VIEWS))
-        blend = Blend(usual, conditioned, flaggable, *unscaled, weights / weights.sum())
-        return cls(normal, closeness, blend).reweighted(flaggable, blend.view_weights)
+        weights[_EXTREMITY] *= share > 0
+        cells = normal.cells(normal.reference.take(slice(_SCALE_ROWS)), own=True)
+        usual = -np.add(*cells).mean(axis=1, dtype=np.float64)
+        blend = Blend(usual, conditioned, flaggable, weights, weights, weights)
+        return cls(normal, closeness, blend).reweighted(flaggable, weights)
 
     def reweighted(self, column_weights: Floats, view_weights: Floats) -> Self:
-        """This detector with other weights, and its views standardised again under them."""
+        """This detector with other weights, and its views standardised under them."""
         unscaled = self.blend._replace(
-            column_weights=column_weights, centres=np.zeros(len(VIEWS)), spreads=np.ones(len(VIEWS))
+            column_weights=column_weights,
+            centres=np.zeros(len(VIEWS)),
+            spreads=np.ones(len(VIEWS)),
+            view_weights=view_weights / view_weights.sum(),
         )
         sample = self.normal.reference.take(slice(_SCALE_ROWS))
         views = replace(self, blend=unscaled).judge(sample, own=True)[1:]
-        blend = unscaled._replace(
-            centres=views.mean(axis=1),
-            spreads=np.maximum(views.std(axis=1), [0.3, 0.3, 0.3, 0.1]),
-            view_weights=view_weights / view_weights.sum(),
-        )
-        return replace(self, blend=blend)
+        spreads = np.maximum(views.std(axis=1), _LEAST_SPREADS)
+        return replace(self, blend=unscaled._replace(centres=views.mean(axis=1), spreads=spreads))
 
-    def _block(self, codes: Ints, numbers: Floats, own: bool) -> tuple[Floats, Floats, Floats]:
-        """The scores, views and terms of a few rows."""
-        columns, rows = len(self.blend.usual), codes.shape[1]
-        room = np.zeros((len(VIEWS) + 2, columns, rows), np.float32)
-        terms, cells = room[:-2], Cells(room[-2], room[-1])
-        fill_cells(self.normal.lookup, codes, numbers, int(own), (0, rows), cells)
-        terms[_RARITY] = cells.marginal
-        if len(numbers):
-            placed = np.empty(numbers.shape, np.int32)
-            fill_closeness(
-                self.closeness, numbers, int(own), terms[_RARITY], terms[_DISTANCE], placed
-            )
-        views, scores = np.zeros((len(VIEWS), rows)), np.empty(rows)
-        _fill_scores(self.blend, terms, cells, views, scores)
-        return scores, views, terms
+    @cached_property
+    def _tables(self) -> Tables:
+        """Few arrays in plain tuples, which Numba takes in several times sooner than named ones."""
+        by_column, by_view = np.array(self.blend[:3], np.float32), np.array(self.blend[3:])
+        return tuple(self.normal.lookup), tuple(self.closeness), by_column, by_view
+
+    def _block(self, records: Records, rows: slice, own: bool) -> tuple[Floats, Floats]:
+        """`judge` and the terms, for a few rows."""
+        codes = records.codes[: len(self.blend.usual), rows].copy()
+        terms = np.empty((len(VIEWS), *codes.shape), np.float32)
+        judged = np.empty((1 + len(VIEWS), codes.shape[1]))
+        _judge(self._tables, codes, records.numbers[:, rows].copy(), int(own), terms, judged)
+        return judged, terms
 
     def judge(self, records: Records, own: bool = False) -> Floats:
         """A row of scores, and a row for each view in standard deviations of the history."""
         judged = np.empty((1 + len(VIEWS), len(records)))
-        columns = len(self.blend.usual)
 
         def fill(span: tuple[int, int]) -> None:
-            rows = slice(*span)
-            codes, numbers = records.codes[:columns, rows].copy(), records.numbers[:, rows].copy()
-            judged[0, rows], judged[1:, rows], _ = self._block(codes, numbers, own)
+            judged[:, slice(*span)] = self._block(records, slice(*span), own)[0]
 
-        workers.each(fill, workers.spans(len(records), max(_BLOCK_CELLS // columns, 64)))
+        workers.each(fill, workers.spans(len(records), _BLOCK_CELLS // len(self.blend.usual) + 64))
         return judged
 
     def scores(self, records: Records, own: bool = False) -> Floats:
-        scores: Floats = self.judge(records, own)[0]
+        scores: Floats = self.judge(records, own)[0].copy()
         return scores
 
     def score_one(self, codes: Ints, numbers: Floats) -> float:
-        return float(self._block(codes[:, None], numbers[:, None], False)[0][0])
+        columns = len(self.blend.usual)
+        terms, judged = np.empty((len(VIEWS), columns, 1), "f"), np.empty((1 + len(VIEWS), 1))
+        return _judge(self._tables, codes[:columns, None], numbers[:, None], 0, terms, judged)
+
+    def _view_parts(self, records: Records, rows: slice, own: bool) -> Floats:
+        """The terms in standard deviations; squared ones rescaled to add up to their root."""
+        parts = self._block(records, rows, own)[1].astype(np.float64)
+        parts[_FIRST_ROOTED:] /= np.sqrt(parts[_FIRST_ROOTED:].sum(axis=1, keepdims=True)) + 1e-30
+        parts /= self.blend.spreads[:, None, None]
+        return parts
 
     @cached_property
-    def _usual_terms(self) -> Floats:
-        sample = self.normal.reference.take(slice(_SCALE_ROWS))
-        usual: Floats = _linear(self._block(sample.codes, sample.numbers, True)[2]).mean(axis=2)
+    def _usual_parts(self) -> Floats:
+        parts = self._view_parts(self.normal.reference, slice(_SCALE_ROWS), own=True)
+        usual: Floats = parts.mean(axis=2, keepdims=True)
         return usual
 
-    def parts(self, records: Records, own: bool = False) -> Floats:
-        """Each modelled column's part of the score and of each view: `judge` with a middle axis."""
-        scores, views, terms = self._block(records.codes, records.numbers, own)
-        excess = (_linear(terms) - self._usual_terms[:, :, None]) / self.blend.spreads[
-            :, None, None
-        ]
-        above = np.minimum(_SHARPNESS * (views - scores), 700)
-        voices = self.blend.view_weights[:, None] * np.exp(above)
-        heard = np.einsum("vr,vcr->cr", voices, excess)
-        return np.concatenate([summing_to(scores, heard, self.normal.flaggable)[None], excess])
+    def view_parts(self, records: Records, own: bool = False) -> Floats:
+        """Views by modelled columns by rows. Summed over the columns, they are the views."""
+        parts = self._view_parts(records, slice(None), own)
+        parts -= self._usual_parts
+        return parts
 
     def contributions(self, records: Records, own: bool = False) -> Floats:
         """Each modelled column's part of the score: above 0 where it is stranger than usual."""
-        contributions: Floats = self.parts(records, own)[0]
-        return contributions
+        parts: Floats = np.einsum(
+            "v,vcr->cr", self.blend.view_weights, self.view_parts(records, own)
+        )
+        return parts
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -199,18 +215,3 @@ class RecordDetector:
         detector = cls(normal, Closeness(**state["closeness"]), Blend(**state["blend"]))
         vars(detector)["calibration"] = Calibration.from_state(state["calibration"])
         return detector
-
-
-def _linear(terms: Floats) -> Floats:
-    """Rescale the squared terms so that they add up to the root of their sum."""
-    linear = terms.astype(np.float64)
-    linear[:_ROOTED] /= np.sqrt(linear[:_ROOTED].sum(axis=1, keepdims=True)) + 1e-30
-    return linear
-
-
-def summing_to(totals: Floats, parts: Floats, columns: Ints) -> Floats:
-    """Share out what `parts` (columns by rows) lack of `totals`, in step with their sizes."""
-    sizes = np.zeros_like(parts)
-    sizes[columns] = np.abs(parts[columns]) + 1e-9
-    shared: Floats = parts + sizes * ((totals - parts.sum(axis=0)) / (sizes.sum(axis=0) + 1e-30))
-    return shared

@@ -73,7 +73,8 @@ def learn_tilt(features: Features, bins: Ints, first_new: int, keys: Ints, start
     effects = spread(causes).astype(np.float64)
     shares = np.bincount(cells[:first_new].ravel(), minlength=len(effects)) / first_new
     means = np.add.reduceat(effects * shares[:, None], features.starts[:-1])
-    return effects - np.repeat(means, np.diff(features.starts), axis=0)
+    centred: Floats = effects - np.repeat(means, np.diff(features.starts), axis=0)
+    return centred
 
 
 def tilt_parts(effects: Floats, features: Features, bins: Ints, keys: Ints) -> Floats:
