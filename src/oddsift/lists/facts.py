@@ -167,7 +167,7 @@ class _Writer:
                 side = "high" if case.code > last else "low" if case.code < first else ""
             else:
                 usual = usual_values(self.records, self.index, codes, shares)
-            held = self.records.codes[list(given), case.row]
+            held = [self.records.codes.item(at, case.row) for at in given]
             self.settings[key] = _Setting(
                 wording.conditions(self.records, given, held), usual, side
             )

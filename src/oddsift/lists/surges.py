@@ -8,8 +8,10 @@ from oddsift.normal.counts import KeyIndex, row_keys
 from oddsift.runtime.compiled import Floats, Ints
 from oddsift.tables import Records
 
-MOST_COLUMNS = 3
+_MOST_COLUMNS = 3
 HISTORY_ROWS = 50_000
+_LEAST_PART = 0.4  # of the score, in log odds
+_MINOR = 0.25  # a column with less than this share of the leading one's part is passed over
 _LEAST_RATIO = 1.5
 _LEAST_EVIDENCE = 2.5  # a log likelihood ratio; as much again for each column named
 _COLUMN_COST = 1.5  # a further column is named only if it makes the surge this many times steeper
@@ -23,9 +25,11 @@ def surges(
     `sample` and `records` must be coded alike. Counts confirm the surge before it is told.
     """
     texts, steepest = np.full(len(records), "", object), np.zeros(len(records))
-    leading = np.argsort(-parts, axis=0, kind="stable")[:MOST_COLUMNS]
+    leading = np.argsort(-parts, axis=0, kind="stable")[:_MOST_COLUMNS]
+    sizes = np.take_along_axis(parts, leading, axis=0)
+    notable = parts.sum(axis=0) > _LEAST_PART
     for size in range(1, len(leading) + 1):
-        rows = np.flatnonzero(parts[leading[size - 1], np.arange(len(records))] > 0)
+        rows = np.flatnonzero(notable & (sizes[size - 1] > _MINOR * sizes[0]))
         subsets = np.sort(leading[:size, rows], axis=0)
         for members in members_of(KeyIndex(row_keys(subsets)).groups):
             columns, chosen = subsets[:, members[0]].tolist(), rows[members]

@@ -1,5 +1,6 @@
 """What the history holds in one column, alone and under each choice of its parents."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -84,9 +85,9 @@ def usual_bins(column: Column, codes: Ints, shares: Floats) -> tuple[str, int, i
     """The run of bins that holds the middle of the numbers, and its first and last codes."""
     if codes[0] == 0 and shares[0] > 0.5:
         return f"usually missing ({wording.percent(shares[0])})", 0, column.arity
-    codes, shares = codes[codes > 0], shares[codes > 0]
-    reached, tail = shares.cumsum(), (1 - _USUAL_SHARE) / 2
-    first, last = reached.searchsorted(reached[-1] * np.array([tail, 1 - tail]))
-    span = wording.bins(column, codes[first], codes[last])
-    share = round(float(shares[first : last + 1].sum()), 9)
-    return f"usually {span} ({wording.percent(share)})", int(codes[first]), int(codes[last])
+    gaps, tail = int(codes[0] == 0), (1 - _USUAL_SHARE) / 2
+    filled, reached = codes[gaps:].tolist(), shares[gaps:].cumsum().tolist()
+    first, last = (bisect_left(reached, reached[-1] * share) for share in (tail, 1 - tail))
+    span = wording.bins(column, filled[first], filled[last])
+    share = round(reached[last] - (reached[first - 1] if first else 0), 9)
+    return f"usually {span} ({wording.percent(share)})", filled[first], filled[last]

@@ -38,6 +38,7 @@ def _edge(column: Column, value: float) -> str:
     return spelled(value)
 
 
+@lru_cache(maxsize=4096)
 def bins(column: Column, first: int, last: int) -> str:
     """The numbers that the codes from `first` to `last` stand for."""
     low = column.low if first == 1 else column.edges[first - 2]
@@ -46,10 +47,10 @@ def bins(column: Column, first: int, last: int) -> str:
 
 
 def label(records: Records, column: int, code: int) -> str:
-    known = records.schema.columns[column]
+    known, code = records.schema.columns[column], int(code)
     if code and known.role is Role.NUMBER:
         return bins(known, code, code)
-    text = records.label(column, code)
+    text = known.labels[code - 1] if 0 < code < known.arity else records.label(column, code)
     return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 3] + "..."
 
 
