@@ -5,6 +5,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from functools import cache
+from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -14,7 +15,6 @@ from oddsift.report import wording
 from oddsift.runtime.files import FilePath, replacing
 
 _MOST_CHARACTERS = 400
-_FILES = PackageLoader(__package__, ".")
 
 
 def clipped(text: str, most: int = _MOST_CHARACTERS) -> str:
@@ -52,8 +52,9 @@ def _environment() -> Environment:
 
 
 def _joined(folder: str, names: Sequence[str], suffix: str) -> Markup:
-    paths = (f"{folder}/{name}.{suffix}" for name in names)
-    return Markup("\n".join(_FILES.get_source(_environment(), path)[0] for path in paths))
+    """Read as text, since a browser too turns CRLF into LF before it checks the hash."""
+    paths = (files(__package__) / folder / f"{name}.{suffix}" for name in names)
+    return Markup("\n".join(path.read_text("utf-8") for path in paths))
 
 
 def _allowed(source: str) -> str:

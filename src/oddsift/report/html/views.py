@@ -54,7 +54,8 @@ def scan(result: ScanResult) -> str:
 
 def ranking(ranked: pl.DataFrame, schema: Schema | None, records: int | None) -> str:
     top = ranked.head(MOST_LISTED)
-    listed = top[:, : top.get_column_index("reason") + 1]
+    after = top.columns[top.get_column_index("reason") + 1 :]
+    listed = top.drop(name for name in after if name not in LIST_COLUMNS)
     # Without the values, a verdict would name no record that a model could learn from.
     values = _own_columns(top, schema) if top.width > listed.width else pl.DataFrame()
     return page.render(
