@@ -65,7 +65,9 @@ def test_watch_answers_a_slow_stream_and_lists_the_top_when_interrupted(start, e
 @posix
 def test_ctrl_c_ends_a_command_that_waits_for_input(start):
     process = start("rank - --model old.oddsift", bufsize=0)
-    process.stdin.write(b"x\n" * 1_000_000)  # more than a pipe holds, so it is being read
+    # More than a pipe holds, so it is being read; in whole blocks, as Python looks for a signal
+    # between blocks and while it waits, but not between the parts of one block.
+    process.stdin.write(b"x\n" * 2**20)
     process.send_signal(signal.SIGINT)
-    assert process.wait(60) == 130
+    assert process.wait(20) == 130
     assert b"Traceback" not in process.stderr.read()

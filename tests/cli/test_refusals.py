@@ -13,6 +13,7 @@ import pytest
         ("scan new.csv --model absent", "absent"),
         ("scan header.csv --model old.oddsift", "no rows"),
         ("fit header.csv -o m", "no rows"),
+        ("rank header.csv --model old.oddsift --fdr 0.1", "no rows"),
         ("rank narrow.csv --model old.oddsift", "command"),
         ("fit short.csv -o m", "too short"),
         ("fit old.csv -o m --ignore colour", "colour"),

@@ -45,4 +45,5 @@ def _spelled_out(column: pl.Series) -> pl.Series:
         return column
     texts = column.cast(pl.String).alias("")
     controlled = texts.str.contains(_CONTROL).arg_true()
-    return texts.scatter(controlled, pl.Series(map(printable, texts.gather(controlled)), dtype=str))
+    spelled = pl.Series(map(printable, texts.gather(controlled)), dtype=pl.String)
+    return texts.scatter(controlled, spelled)

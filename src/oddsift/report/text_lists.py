@@ -24,9 +24,8 @@ def write_frame(page: Page, frame: pl.DataFrame, notes: Sequence[str] = ()) -> N
 
 def write_ranking(page: Page, frame: pl.DataFrame, fdr: float | None, shortened: bool) -> None:
     """`shortened` says that the list was cut without the user's asking."""
-    if frame.is_empty():
-        passing = "to rank" if fdr is None else f"found at a false discovery rate of {fdr:g}"
-        page.say(f"Nothing {passing}.", "bold green")
+    if fdr is not None and frame.is_empty():
+        page.say(f"Nothing found at a false discovery rate of {fdr:g}.", "bold green")
         return
     listed = without_values(frame)
     values = frame[:, listed.width :].iter_rows(named=True) if listed.width < frame.width else ()

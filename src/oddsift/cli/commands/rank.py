@@ -1,5 +1,6 @@
 """oddsift rank"""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
@@ -7,8 +8,9 @@ from cyclopts import Parameter, validators
 
 import oddsift
 from oddsift.cli.options import OUTPUT, Count, Output, Report, Source
-from oddsift.cli.output import deliver, guard
+from oddsift.cli.output import STANDARD_INPUT, deliver, guard
 from oddsift.runtime import progress
+from oddsift.runtime.messages import InputError
 
 _SCREENFUL = 20
 
@@ -40,15 +42,21 @@ def rank(
     """
     source.check(required=False)
     guard([output, report], [new, source.history], [source.model])
+    import polars as pl
+
     from oddsift.report import text_lists
+    from oddsift.tables import chunks
 
     model = source.open() if source.model is not None or source.history else None
+    ranking: Callable[..., pl.DataFrame]
     ranking = partial(oddsift.rank, **source.keywords()) if model is None else model.rank
     screenful = top is None and fdr is None and output.chosen_format() == "table"
     # One more than a screenful tells whether any were left off. A report wants them all.
     most = _SCREENFUL + 1 if screenful and report is None else top
     with progress.task("Ranking"):
         listed = ranking(new, top=most, fdr=fdr, by=by, values=values or bool(report and not by))
+    if listed.is_empty() and next(chunks(new)).is_empty():
+        raise InputError(f"{'standard input' if new == STANDARD_INPUT else new} has no rows")
     if report is not None:
         from oddsift.report import html
 
