@@ -13,7 +13,7 @@ import polars as pl
 from oddsift.model import LEAST_HISTORY
 from oddsift.monitoring.calendar import Span
 from oddsift.monitoring.events import Events
-from oddsift.monitoring.notices import collected
+from oddsift.monitoring.notices import Teller
 from oddsift.patterns.periods import Window
 from oddsift.runtime.compiled import Ints
 from oddsift.runtime.messages import InputError
@@ -65,9 +65,9 @@ def in_order(
 
     With no `span`, that is the shortest which fits the table; the result is None if none does.
     """
+    tell = Teller()
     for tried in [span] if span else _SPANS:
-        with collected():
-            events = Events.of(frame, options, tried, lambda _: None)
+        events = Events.of(frame, options, tried, tell)
         splits = _last_periods(events, count)
         sizes = [len(split.batch) for split in splits]
         if len(splits) >= min(count, _LEAST_PERIODS) and (

@@ -35,9 +35,9 @@ def read_labels(frame: pl.DataFrame, label: str, normal: object) -> Labels:
             f"the label column {quoted(column)} has {cells.n_unique():,} values, "
             f"and may have {MOST_VALUES} at most"
         )
-    spelled = cells.replace_strict({text: _plain(text) for text in cells.unique()}).to_numpy()
-    found, codes, counts = np.unique(spelled, return_inverse=True, return_counts=True)
-    rows = {found[k]: np.flatnonzero(codes == k) for k in np.argsort(-counts, kind="stable")}
+    spelled = cells.replace_strict({text: _plain(text) for text in cells.unique()})
+    found = {value: (spelled == value).arg_true().to_numpy() for value in spelled.unique().sort()}
+    rows = dict(sorted(found.items(), key=lambda entry: -len(entry[1])))
     ordinary = _chosen(column, list(rows)) if normal is None else _named(column, list(rows), normal)
     if "" in rows and "" not in ordinary:
         notice(f"records with no label are left out: {len(rows.pop('')):,}")

@@ -1,7 +1,7 @@
 """The kinds of group that are planted when a table has no labels.
 
-Each turns real held-out records into the group's members by rewriting some of their cells. Context,
-IDs, free text and times stay as they were, so that nothing else gives the members away.
+Each turns real held-out records into the group's members by rewriting their cells. IDs, free text
+and times stay as they were, so that those do not give the members away.
 """
 
 from collections.abc import Callable
@@ -14,7 +14,8 @@ from oddsift.patterns.periods import calendar_columns
 from oddsift.runtime.compiled import Flags, Floats, Ints
 from oddsift.tables import Records, Role
 
-_SHARED_COLUMNS = 2
+_SURGE_SHARE = 0.02  # of the history, that has the two values anyway
+_SURGE_TRIES = 30
 _GARBLED_COLUMNS = 3
 _HIGH_SHARE = 0.05
 _NEW_VALUE = "\0planted"  # no table's own value
@@ -42,11 +43,6 @@ class _Draft:
         rows = self.rng.choice(len(weights), len(self.members), p=weights / weights.sum())
         self.write(column, self.history, rows)
 
-    def counts(self, column: int) -> Ints:
-        """For each row of the history, the rows that share its value."""
-        codes = self.history.codes[column]
-        return np.bincount(codes)[codes]
-
 
 def _near_copies(draft: _Draft, columns: Ints) -> Records:
     own = np.arange(len(draft.members))
@@ -55,19 +51,25 @@ def _near_copies(draft: _Draft, columns: Ints) -> Records:
     return draft.members
 
 
-def _shared_values(draft: _Draft, columns: Ints) -> Records:
-    model = draft.rng.integers(len(draft.history))
-    # Writing a value that most records have anyway would plant next to nothing.
-    common = [draft.counts(column)[model] > len(draft.history) / 2 for column in columns]
-    for column in columns[np.argsort(common, kind="stable")][:_SHARED_COLUMNS]:
-        codes = draft.history.codes[column]
-        draft.draw(column, codes == codes[model])
+def _surge(draft: _Draft, columns: Ints) -> Records:
+    """Whole records of the history, so that each member alone is as ordinary as can be."""
+    history, rng, size = draft.history, draft.rng, len(draft.members)
+    pairs = (history.codes[rng.choice(columns, 2, replace=False)] for _ in range(_SURGE_TRIES))
+    sharing = [np.flatnonzero((pair == rng.choice(pair, 1, axis=1)).all(axis=0)) for pair in pairs]
+    # Too few donors would have to be repeated, and the surge would be one of copies.
+    wanted = max(_SURGE_SHARE * len(history), size)
+    donors = min(sharing, key=lambda rows: (len(rows) < size, abs(len(rows) - wanted)))
+    rows, dates = np.resize(rng.permutation(donors), size), calendar_columns(history)
+    for index, column in enumerate(history.schema.columns[: history.schema.modelled]):
+        if not column.derived and index not in dates:
+            draft.write(index, history, rows)
     return draft.members
 
 
 def _garbled(draft: _Draft, columns: Ints) -> Records:
     for column in columns[:_GARBLED_COLUMNS]:
-        draft.draw(column, 1 / draft.counts(column))
+        codes = draft.history.codes[column]
+        draft.draw(column, 1 / np.bincount(codes)[codes])  # every value is as likely
     return draft.members
 
 
@@ -109,15 +111,9 @@ class Kind:
 
 
 KINDS = {
-    "near copies": Kind(
-        "one record, repeated in all columns but one", _near_copies, least_columns=3
-    ),
-    "shared values": Kind(
-        "a surge of one real record's values in two columns", _shared_values, least_columns=2
-    ),
-    "garbled columns": Kind(
-        "up to three columns filled at random with known values", _garbled, least_columns=2
-    ),
+    "near copies": Kind("one record, with one column varied", _near_copies, least_columns=3),
+    "surge": Kind("ordinary records that share two values", _surge, least_columns=2),
+    "garbled columns": Kind("random known values in up to 3 columns", _garbled, least_columns=2),
     "new value": Kind("one never-seen value in one column", _new_value, (Role.CATEGORY,)),
-    "high numbers": Kind("one column's numbers all in its top 5%", _high_numbers, (Role.NUMBER,)),
+    "high numbers": Kind("one column's numbers in its top 5%", _high_numbers, (Role.NUMBER,)),
 }

@@ -63,10 +63,15 @@ def evaluate(
     demands = scanning.demands(level, _GROUPS, None, whole_number("seed", seed, least=0))
     published, span = _published(methods), None if every is None else Span.parse("every", every)
     _check_batches(batches, batch_rows, span)
+    if label is None and normal is not None:
+        raise InputError("`normal` is a value of the label column: name that as `label`")
     options = Options(time, id, ignore, context, categorical, numeric, exact, day_first, decimal)
     with progress.task("Reading the table"):
-        label, frame, examples = _separated(read(table), label, normal, options)
-        schema = learn_schema(frame, _without(options, label))
+        frame, examples = read(table), dict[str, pl.DataFrame]()
+        if label is not None:
+            label, frame, examples, options = _separated(frame, str(label), normal, options)
+        _check_length(frame)
+        schema = learn_schema(frame, options)
         held = _held_out(frame, schema, batches, batch_rows, span, seed)
         rows = int(np.median([len(split.batch) for split in held.splits]))
         sizes = _sizes(frame, schema, examples, int(_LARGEST_SHARE * rows))
@@ -83,13 +88,13 @@ def evaluate(
         level=demands.level,
         label=label,
         time=schema.time,
-        every=held.span and str(held.span),
+        every=str(held.span) if held.span else None,
     )
 
 
 def _published(methods: Sequence[str]) -> tuple[str, ...]:
     """The default always runs, whether it is named or not."""
-    named = [methods] if isinstance(methods, str) else list(methods)
+    named = list(methods) if isinstance(methods, list | tuple | set) else [methods]
     known = [scanning.DEFAULT_METHOD, *METHODS]
     if unknown := [method for method in named if method not in known]:
         raise InputError(f"methods must be among {', '.join(known)}, not {unknown[0]!r}")
@@ -108,29 +113,28 @@ def _check_batches(batches: int, batch_rows: int | None, span: Span | None) -> N
 
 
 def _separated(
-    frame: pl.DataFrame, label: str | None, normal: object, options: Options
-) -> tuple[str | None, pl.DataFrame, dict[str, pl.DataFrame]]:
-    """The label column's name, and without it the ordinary records and each kind's examples."""
-    examples = {}
-    if label is not None and len(frame):
-        label, ordinary, kinds = read_labels(frame, str(label), normal)
-        named = options.resolved(frame.columns)
-        if label in (named.time, named.id, *named.context, *named.categorical, *named.numeric):
-            raise InputError(f"{label!r} is the label, so it can have no role in the model")
-        examples = {kind: frame.drop(label)[rows] for kind, rows in kinds.items()}
-        frame = frame[ordinary].drop(label)
-    elif label is None and normal is not None:
-        raise InputError("`normal` is a value of the label column: name that as `label`")
+    frame: pl.DataFrame, label: str, normal: object, options: Options
+) -> tuple[str, pl.DataFrame, dict[str, pl.DataFrame], Options]:
+    """The label column's name; then, rid of it, the ordinary records, examples and options."""
+    _check_length(frame)
+    label, ordinary, kinds = read_labels(frame, label, normal)
+    named = options.resolved(frame.columns)
+    roles = (*named.context, *named.categorical, *named.numeric, *named.exact)
+    if label in (named.time, named.id, *roles):
+        raise InputError(f"{label!r} is the label, so it can have no role in the model")
+    if frame.width == 1:
+        raise InputError(f"the table has no column but the label {label!r}")
+    frame = frame.select(cells for cells in frame if cells.name != label)
+    options = replace(named, ignore=[name for name in named.ignore if name != label])
+    return label, frame[ordinary], {kind: frame[rows] for kind, rows in kinds.items()}, options
+
+
+def _check_length(frame: pl.DataFrame) -> None:
     if len(frame) < holdout.LEAST_TABLE:
         raise InputError(
             f"the table is too short to evaluate: it has {len(frame)} ordinary records, "
             f"and at least {holdout.LEAST_TABLE} are needed"
         )
-    return label, frame, examples
-
-
-def _without(options: Options, label: str | None) -> Options:
-    return replace(options, ignore=[name for name in options.ignore if name != label])
 
 
 def _held_out(
