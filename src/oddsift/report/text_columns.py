@@ -47,7 +47,15 @@ def summary(description: dict[str, Any]) -> str:
     )
 
 
-def write_columns(page: Page, description: dict[str, Any]) -> None:
+def write_table(page: Page, description: dict[str, Any]) -> None:
+    _write_columns(page, description)
+    page.blank()
+    page.say(
+        "To change a role: --categorical, --numeric, --time, --id, --context, --ignore.", "dim"
+    )
+
+
+def _write_columns(page: Page, description: dict[str, Any]) -> None:
     names = ("column", "role", "use", "why")
     rows = [[column[name] for name in names] for column in description["columns"]]
     page.table([Heading(name) for name in names], rows)
@@ -56,7 +64,7 @@ def write_columns(page: Page, description: dict[str, Any]) -> None:
 def write_model(page: Page, description: dict[str, Any]) -> None:
     page.say(f"A model of {summary(description)}.", "bold")
     page.blank()
-    write_columns(page, description)
+    _write_columns(page, description)
     page.blank()
     links = [(c["column"], ", ".join(c["depends_on"])) for c in description["columns"]]
     if links := [link for link in links if link[1]]:

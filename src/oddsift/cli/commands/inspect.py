@@ -28,7 +28,7 @@ def inspect(
     else:
         with progress.task("Reading"):
             schema = learn_schema(table, Options(**reading.keywords()))
-        description, write = text_columns.describe_columns(schema), text_columns.write_columns
+        description, write = text_columns.describe_columns(schema), text_columns.write_table
     deliver(
         output,
         lambda page: write(page, description),

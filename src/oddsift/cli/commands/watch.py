@@ -27,11 +27,11 @@ def watch(*, source: Source = Source(), top: Count = 20, output: Output = Output
 
     model, format = source.open(), output.chosen_format()
     queue, malformed = model.watch(top), _Malformed()
-    if sys.stdin.isatty():
-        notice("reading CSV or JSON Lines from the keyboard; Ctrl-C gives the final list")
     with opened(None, format) as stream, _Interrupts() as interrupts:
         feed = Feed(stream, format, queue)
         with suppress(KeyboardInterrupt):
+            if sys.stdin.isatty():
+                notice("reading CSV or JSON Lines from the keyboard; Ctrl-C gives the final list")
             for frame, lines in live(sys.stdin.buffer, malformed, model.schema.required):
                 with interrupts.held():
                     feed.entered(queue.add(frame, lines))
