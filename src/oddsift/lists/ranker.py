@@ -83,7 +83,7 @@ class Ranker:
             from oddsift.ranking.paper import fit_detector
 
             published = fit_detector(detector, normal)
-        return cls(normal, RecordDetector.fit(normal, seed), seed, published)
+        return cls(normal, RecordDetector.fit(normal), seed, published)
 
     @cached_property
     def judge(self) -> Alone | Published:

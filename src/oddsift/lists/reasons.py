@@ -5,7 +5,6 @@ from numpy.typing import NDArray
 
 from oddsift.lists import wording
 from oddsift.lists.facts import Facts
-from oddsift.lists.surges import members_of
 from oddsift.ranking.batch import Evidence
 from oddsift.ranking.calibration import Calibration
 from oddsift.runtime.compiled import Flags, Floats, Ints
@@ -81,9 +80,9 @@ def _causes(facts: Facts, records: Records, parts: Floats) -> tuple[Texts, Texts
         places = left.argmax(axis=0)
         wanted = np.flatnonzero((found < 2) & ((left[places, everyone] > least) | (turn == 0)))
         left[places, everyone] = -np.inf
-        for members in members_of(places[wanted]):
-            rows = wanted[members]
-            distinct, which = facts.of(int(flaggable[places[rows[0]]]), records.take(rows))
+        for place in np.unique(places[wanted]):
+            rows = wanted[places[wanted] == place]
+            distinct, which = facts.of(int(flaggable[place]), records.take(rows))
             texts = np.array([fact.reason for fact in distinct], object)[which]
             causes[found[rows], rows] = texts
             found[rows] += texts != ""

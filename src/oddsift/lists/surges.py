@@ -1,20 +1,28 @@
 """What a record shares with unusually many others of its batch, in words."""
 
+import math
+import operator
+from collections.abc import Callable
+from functools import lru_cache, reduce
+
 import numpy as np
 from numpy.typing import NDArray
 
 from oddsift.lists import wording
 from oddsift.normal.counts import KeyIndex, row_keys
-from oddsift.runtime.compiled import Floats, Ints
+from oddsift.runtime.compiled import Floats
 from oddsift.tables import Records
 
-_MOST_COLUMNS = 3
 HISTORY_ROWS = 50_000
+_MOST_COLUMNS = 3
 _LEAST_PART = 0.4  # of the score, in log odds
 _MINOR = 0.25  # a column with less than this share of the leading one's part is passed over
+_LEAST_RECORDS = 3
 _LEAST_RATIO = 1.5
 _LEAST_EVIDENCE = 2.5  # a log likelihood ratio; as much again for each column named
 _COLUMN_COST = 1.5  # a further column is named only if it makes the surge this many times steeper
+
+Values = list[tuple[int, int]]  # columns, each with a code
 
 
 def surges(
@@ -25,50 +33,51 @@ def surges(
     `sample` and `records` must be coded alike. Counts confirm the surge before it is told.
     """
     texts, steepest = np.full(len(records), "", object), np.zeros(len(records))
-    leading = np.argsort(-parts, axis=0, kind="stable")[:_MOST_COLUMNS]
-    sizes = np.take_along_axis(parts, leading, axis=0)
-    notable = parts.sum(axis=0) > _LEAST_PART
+    count_old, count_new = _counter(history), _counter(sample)
+
+    def compared(values: Values) -> tuple[str, float]:
+        old, new = count_old(values), count_new(values)
+        ratio = _confirmed_ratio(old, len(history), new, len(sample), len(values))
+        if not ratio:
+            return "", 0.0
+        subject = wording.conditions(records, *zip(*values, strict=True))
+        now, before = wording.percent(new / len(sample)), wording.percent(old / len(history))
+        claim = f"records with {subject} are more common in this batch"
+        return f"{claim}: {now}, against {before} in the history", ratio
+
+    notable = np.flatnonzero(parts.sum(axis=0) > _LEAST_PART)
+    leading = np.argsort(-parts[:, notable], axis=0, kind="stable")[:_MOST_COLUMNS]
     for size in range(1, len(leading) + 1):
-        rows = np.flatnonzero(notable & (sizes[size - 1] > _MINOR * sizes[0]))
-        subsets = np.sort(leading[:size, rows], axis=0)
-        for members in members_of(KeyIndex(row_keys(subsets)).groups):
-            columns, chosen = subsets[:, members[0]].tolist(), rows[members]
-            told, ratios = _compared(history, sample, records, columns, chosen)
-            better = ratios > _COLUMN_COST * steepest[chosen]
-            texts[chosen[better]], steepest[chosen[better]] = told[better], ratios[better]
+        major = parts[leading[size - 1], notable] > _MINOR * parts[leading[0], notable]
+        rows, columns = notable[major], np.sort(leading[:size, major], axis=0)
+        if not len(rows):
+            break
+        cases = np.vstack([columns, records.codes[columns, rows]])
+        index = KeyIndex(row_keys(cases))
+        distinct = cases[:, index.firsts].T.tolist()
+        found = [compared(list(zip(case[:size], case[size:], strict=True))) for case in distinct]
+        told, ratios = np.array(found, object)[index.groups].T
+        better = ratios > _COLUMN_COST * steepest[rows]
+        texts[rows[better]], steepest[rows[better]] = told[better], ratios[better]
     return texts
 
 
-def members_of(groups: Ints) -> list[Ints]:
-    """The positions of each distinct entry."""
-    order = np.argsort(groups, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(order) else []
+def _counter(table: Records) -> Callable[[Values], int]:
+    """Counts the rows that have all of some values. Each value's rows are the bits of an int."""
+
+    @lru_cache(maxsize=4096)
+    def rows_with(value: tuple[int, int]) -> int:
+        return int.from_bytes(np.packbits(table.codes[value[0]] == value[1]).tobytes())
+
+    return lambda values: reduce(operator.and_, map(rows_with, values)).bit_count()
 
 
-def _compared(
-    history: Records, sample: Records, records: Records, columns: list[int], rows: Ints
-) -> tuple[NDArray[np.object_], Floats]:
-    """For each of `rows`: a text, and how many times more common its values are, or else 0."""
-    codes = records.codes[np.array(columns)[:, None], rows]
-    index = KeyIndex(row_keys(codes))
-    old, new = (
-        np.bincount(index.find(row_keys(table.codes, columns)) + 1, None, len(index.firsts) + 1)[1:]
-        for table in (history, sample)
-    )
-    ratios = new / len(sample) / ((old + 1) / len(history))
-    share = len(sample) / (len(sample) + len(history))
-    both = np.maximum(old + new, 1)
-    evidence = new * np.log(np.maximum(new, 1) / both / share)
-    evidence += old * np.log(np.maximum(old, 1) / both / (1 - share))
-    ratios[
-        (ratios < _LEAST_RATIO) | (evidence < _LEAST_EVIDENCE * (1 + len(columns))) | (new < 3)
-    ] = 0
-    texts = np.full(len(ratios), "", object)
-    for at in np.flatnonzero(ratios):
-        subject = wording.conditions(records, columns, codes[:, index.firsts[at]])
-        now, before = new[at] / len(sample), old[at] / len(history)
-        texts[at] = (
-            f"records with {subject} are more common in this batch: {wording.percent(now)}, "
-            f"against {wording.percent(before)} in the history"
-        )
-    return texts[index.groups], ratios[index.groups]
+def _confirmed_ratio(old: int, old_rows: int, new: int, new_rows: int, columns: int) -> float:
+    """How many times more common the values are in the batch, or 0 if chance could explain it."""
+    ratio = new / new_rows / ((old + 1) / old_rows)
+    if new < _LEAST_RECORDS or ratio < _LEAST_RATIO:
+        return 0.0
+    pooled = (old + new) / (old_rows + new_rows)
+    evidence = new * math.log(new / new_rows / pooled)
+    evidence += old * math.log(max(old, 1) / old_rows / pooled)
+    return ratio if evidence >= _LEAST_EVIDENCE * (1 + columns) else 0.0
