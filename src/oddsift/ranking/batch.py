@@ -1,8 +1,8 @@
 """The default Class 2 detector: it learns from the batch what interesting records look like.
 
 The evidence for a record is its one-record score, that score's views, a tilt by its values, and a
-forest's opinion. All of it is cross-fitted, and the batch itself decides the weights. With nothing
-to learn they stay on the one-record score.
+forest's opinion. All of it is cross-fitted, and the batch itself decides the weights. In a small or
+clean batch the learners have little to say, and the order stays that of the one-record score.
 """
 
 from dataclasses import dataclass, replace
@@ -32,6 +32,7 @@ _BLOCK_ROWS = 8_192
 _ALONE = 1 + len(VIEWS)
 _PRIOR_WEIGHTS = np.array([0.6, *[0.0] * len(VIEWS), 0.5, 0.25, 0.25])
 _WEIGHT_DOUBTS = np.array([0.35, *[0.3] * len(VIEWS), 0.4, 0.4, 0.4])
+_HALF_TRUSTED_ROWS = 1_000  # in a batch of this size, the learners' prior weights are halved
 _TILT_START = 0.5
 
 
@@ -130,7 +131,9 @@ class BatchDetector:
             grow_forest(bins, features.ordered, old, keys, seed),
         )
         evidence = np.vstack([alone, learners.evidence(bins, keys)])
-        mixture = fit_mixture(evidence, old, _PRIOR_WEIGHTS, _WEIGHT_DOUBTS)
+        prior = _PRIOR_WEIGHTS.copy()
+        prior[_ALONE:] *= len(sample) / (len(sample) + _HALF_TRUSTED_ROWS)
+        mixture = fit_mixture(evidence, old, prior, _WEIGHT_DOUBTS)
         detector = cls(record, history, tails, learners, mixture, seed)
         vars(detector)["calibration"] = Calibration(mixture.log_odds(evidence[:, :old]))
         return detector._taught(verdicts)

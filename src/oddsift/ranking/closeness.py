@@ -111,8 +111,8 @@ def fill_closeness(
             skips = 0
         for number in range(len(numbers)):
             gap = 0.0
-            for landmark in nearest:
-                gap += abs(landmarks[number, landmark] - placed[number])
+            for neighbour in nearest:
+                gap += abs(landmarks[number, neighbour] - placed[number])
             gaps[columns[number], row] = gap / usual
 
 

@@ -14,7 +14,7 @@ _FALSE_ALARM_ROWS = 4_000
 _PRIOR_VERDICTS = 10.0
 _WIDEST_REWEIGHTING = 5.0
 # Prior variances, in log odds: of a value's effect, of a weight of evidence, and of a constant.
-_EFFECT_VARIANCE, _WEIGHT_VARIANCE, _CONSTANT_VARIANCE = 0.3, 0.05, 1.0
+_EFFECT_VARIANCE, _WEIGHT_VARIANCE, _CONSTANT_VARIANCE = 0.15, 0.05, 1.0
 _NEWTON_STEPS = 8
 
 
