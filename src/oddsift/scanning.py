@@ -38,6 +38,8 @@ def scan_records(
     window: Window | None = None,
 ) -> ScanResult:
     """`window` is the batch's period, where the caller knows it better than its times show."""
+    if not len(records):
+        raise InputError("the batch has no rows")
     if method == DEFAULT_METHOD and settings:
         raise InputError(
             f"the default scan has no setting {next(iter(settings))!r}; "

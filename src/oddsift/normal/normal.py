@@ -14,6 +14,7 @@ from oddsift.runtime.compiled import Floats, Ints
 from oddsift.tables import Records, Schema
 
 _RANGE_REFERENCE_ROWS = 50_000
+_TIED_NATS = 0.1
 
 
 def reference_size(columns: int) -> int:
@@ -84,6 +85,14 @@ class Normal:
                 likelihoods[position] += cells.marginal[column] - shares[records.codes[column]]
         return likelihoods
 
+    def _comparable(self, records: Records, own: bool, published: bool) -> Floats:
+        """Leaving a record out barely moves a common value, but would break its tie with new ones."""
+        in_sample = self.log_likelihoods(records, False, published)
+        if not own:
+            return in_sample
+        left_out = self.log_likelihoods(records, True, published)
+        return np.where(in_sample - left_out < _TIED_NATS, in_sample, left_out)
+
     @cached_property
     def _sorted_references(self) -> dict[bool, Floats]:
         return {}
@@ -92,11 +101,9 @@ class Normal:
         """Rows by flaggable columns by (least, greatest) p-value of each cell's likelihood."""
         if published not in self._sorted_references:
             sample = self.reference.take(np.arange(min(len(self.reference), _RANGE_REFERENCE_ROWS)))
-            self._sorted_references[published] = np.sort(
-                self.log_likelihoods(sample, own=True, published=published)
-            )
+            self._sorted_references[published] = np.sort(self._comparable(sample, True, published))
         reference = self._sorted_references[published]
-        likelihoods = self.log_likelihoods(records, own, published)
+        likelihoods = self._comparable(records, own, published)
         ranges = np.empty((len(records), len(likelihoods), 2))
 
         def fill(column: int) -> None:

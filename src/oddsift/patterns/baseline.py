@@ -35,20 +35,18 @@ class Shuffles:
         self.seed = seed
         self.batch = Split.of(np.arange(history_rows, len(strata)), len(strata))
         sizes = np.bincount(strata)
-        self.quotas = np.bincount(strata[history_rows:], minlength=len(sizes))
-        self.members = np.split(np.argsort(strata, kind="stable"), np.cumsum(sizes)[:-1])
-        chance = self.quotas / np.maximum(sizes, 1)
-        self.weights: Floats = (chance / self.batch.share)[strata]
-        self.stands_for = (self.quotas / np.maximum(sizes - self.quotas, 1))[strata]
+        quotas = np.bincount(strata[history_rows:], minlength=len(sizes))
+        ends = np.cumsum(sizes) - sizes + quotas
+        self.strata = strata.astype(np.uint16)  # which NumPy sorts in linear time
+        self.places = np.flatnonzero(np.arange(len(strata)) < np.repeat(ends, sizes))
+        chance = quotas / np.maximum(sizes, 1)
+        self.weights: Floats = (chance / (self.batch.share or 1))[strata]
+        self.stands_for = (quotas / np.maximum(sizes - quotas, 1))[strata]
 
     def replicate(self, number: int) -> Split:
-        rng = np.random.default_rng([self.seed, number])
-        drawn = [
-            rng.choice(members, quota, replace=False, shuffle=False)
-            for members, quota in zip(self.members, self.quotas, strict=True)
-            if quota
-        ]
-        return Split.of(np.sort(np.concatenate(drawn)), len(self.weights))
+        shuffled = np.random.default_rng([self.seed, number]).permutation(len(self.strata))
+        by_stratum = np.argsort(self.strata[shuffled], kind="stable")
+        return Split.of(np.sort(shuffled[by_stratum[self.places]]), len(self.strata))
 
     def weigh(self, regions: Sequence[Ints], split: Split) -> Weighed:
         inside = [split.in_batch[rows] for rows in regions]

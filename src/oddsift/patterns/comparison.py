@@ -63,6 +63,8 @@ def compare(
     # Past periods bring their own hours and weekdays.
     context = [k for k, c in enumerate(schema.columns) if c.context and not (periods and c.derived)]
     of_rows = strata(pool.records, len(rows), context)
+    for column in context:  # records that share stratum 0 must not be told apart by their context
+        pool.records.codes[column, of_rows == 0] = 0
     if not periods:
         return Comparison(
             pool, Shuffles(of_rows, len(rows), seed), batch_rows, recurring, 0, caveat

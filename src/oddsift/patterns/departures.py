@@ -11,9 +11,9 @@ import numpy as np
 
 from oddsift.runtime.compiled import Flags, Floats, Ints
 
-_LEAST_PER_SLOT = 3
-# (spreads from the usual, greatest share of the periods that may be left out for lying so far)
-_OUTLYING = ((5.0, 0.1), (10.0, 0.3))
+_LEAST_PER_SLOT = 2
+_APART, _FAR, _VERY_FAR = 2.5, 5.0, 10.0  # in spreads
+_FEW, _MANY = 0.1, 0.3  # shares of the periods
 _SLOT_EVIDENCE = 3.0
 
 
@@ -22,26 +22,28 @@ class Departures(NamedTuple):
     expected: Floats
 
 
-def _median(values: Floats) -> Floats:
-    # Sorting short rows is several times as fast as np.median.
-    ordered = np.sort(values, axis=1)
-    count = values.shape[1]
-    return (ordered[:, (count - 1) // 2, None] + ordered[:, count // 2, None]) / 2
+def _middles(values: Floats) -> tuple[Floats, Floats]:
+    """Each row's lower and upper median. Sorting short rows is several times np.median's speed."""
+    ordered, count = np.sort(values, axis=1), values.shape[1]
+    return ordered[:, (count - 1) // 2, None], ordered[:, count // 2, None]
 
 
 def _ordinary(counts: Floats, exposure: Floats, in_slot: Flags) -> Flags:
     rates = counts / exposure
-    usual = np.repeat(_median(rates), counts.shape[1], axis=1)
-    for members in in_slot.T[in_slot.sum(axis=0) > _LEAST_PER_SLOT]:
-        usual[:, members] = _median(rates[:, members])
+    overall, _ = _middles(rates)
+    usual = np.repeat(overall, counts.shape[1], axis=1)
+    for members in in_slot.T[in_slot.sum(axis=0) >= _LEAST_PER_SLOT]:
+        usual[:, members] = overall.clip(*_middles(rates[:, members]))
     # On the square-root scale a Poisson count has a spread of one half, whatever its mean.
     distance = 2 * np.abs(np.sqrt(counts + 0.375) - np.sqrt(usual * exposure + 0.375))
-    spread, ordered = np.maximum(1.48 * _median(distance), 1.0), np.sort(distance, axis=1)
-    limits = [
-        np.maximum(spreads * spread, ordered[:, -max(int(share * len(in_slot)), 1) - 1, None])
-        for spreads, share in _OUTLYING
-    ]
-    ordinary: Flags = distance <= np.min(limits, axis=0)
+    distance /= np.maximum(1.48 * _middles(distance)[1], 1.0)
+    ordered, count = np.sort(distance, axis=1), len(in_slot)
+    limit = np.maximum(_FAR, ordered[:, -min(max(int(_FEW * count), 1) + 1, count)])
+    # More than a few far periods are an outbreak only if they are very far, or stand apart.
+    top = ordered[:, -int(_MANY * count) - 1 :]
+    apart = (top[:, 1:] > _VERY_FAR) | ((top[:, 1:] > _FAR) & (np.diff(top) > _APART))
+    limit = np.minimum(limit, np.where(apart, top[:, :-1], np.inf).min(axis=1, initial=np.inf))
+    ordinary: Flags = distance <= limit[:, None]
     return ordinary
 
 
@@ -57,24 +59,27 @@ def _log_ratio(count: Floats, mean: Floats) -> Floats:
 
 def departures(counts: Floats, exposure: Floats, slots: Ints, period: int) -> Departures:
     """`counts` is rows by periods, and is expected to be proportional to `exposure`."""
+    if not len(counts):
+        return Departures(np.zeros(0), np.zeros(0))
+    others = (np.arange(len(slots)) != period) & np.atleast_2d(exposure).any(axis=0)
     exposure = np.maximum(np.broadcast_to(exposure, counts.shape), 1e-9)
     observed, own_exposure = counts[:, period], exposure[:, period]
-    others = np.arange(len(slots)) != period
     counts, exposure = counts[:, others], exposure[:, others]
     in_slot = slots[others, None] == np.unique(slots)
     ordinary = _ordinary(counts, exposure, in_slot)
     counts, exposure, kept = counts * ordinary, exposure * ordinary, ordinary.sum(axis=1)
     past, past_exposure = counts.sum(axis=1), exposure.sum(axis=1)
     misfit = _misfit(counts, exposure * (past / past_exposure)[:, None])
-    dispersion = misfit / (kept - 1)
+    dispersion = misfit / np.maximum(kept - 1, 1)
 
     own_slot = np.searchsorted(np.unique(slots), slots[period])
     shapes = in_slot.any(axis=0).sum()
-    if shapes > 1 and in_slot[:, own_slot].sum() >= _LEAST_PER_SLOT:
+    if shapes > 1:
         slot_counts, slot_exposure = counts @ in_slot, np.maximum(exposure @ in_slot, 1e-9)
         left = _misfit(counts, exposure * ((slot_counts / slot_exposure) @ in_slot.T))
         within = left / np.maximum(kept - shapes, 1)
         weekly = (misfit - left) / (shapes - 1) > _SLOT_EVIDENCE * np.maximum(within, 1)
+        weekly &= ordinary[:, in_slot[:, own_slot]].sum(axis=1) >= _LEAST_PER_SLOT
         past = np.where(weekly, slot_counts[:, own_slot], past)
         past_exposure = np.where(weekly, slot_exposure[:, own_slot], past_exposure)
         dispersion = np.where(weekly, within, dispersion)

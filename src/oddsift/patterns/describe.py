@@ -7,11 +7,12 @@ import numpy as np
 from oddsift.patterns import wording
 from oddsift.patterns.pattern import Difference, Share
 from oddsift.patterns.pool import Pool
-from oddsift.patterns.regions import Split
+from oddsift.patterns.regions import Region, Split
 from oddsift.patterns.rules import Climber, Rule
 from oddsift.runtime.compiled import Flags, Floats, Ints
 
 _LEAST_FIT = 0.6
+_MOST_BLUR = 0.3  # ordinary records that a rule may take in beyond its region, per member
 _FIT_PER_NAT = 0.004  # what a rule must gain in fit to be longer
 _GUESSES = 4
 _MOST_COLUMNS = 6
@@ -24,7 +25,7 @@ class Description(NamedTuple):
     rule: str
     coverage: float
     precision: float
-    rows: Ints  # of the pool that meet the best rule, even if it fits too badly to be shown
+    rows: Ints | None  # of the pool that meet the rule; None if no rule fits
     differences: tuple[Difference, ...]
 
 
@@ -64,6 +65,11 @@ class Describer:
         strength = share * np.log(max(share, floor) / (usual + floor)) * (share - usual) ** 2
         return _Contrast(strength, favoured, in_group, in_history)
 
+    def _usual_count(self, rows: Ints) -> float:
+        """How many of a batch fall among these rows of the pool, going by the history."""
+        history = self.pool.history_rows
+        return int(np.count_nonzero(rows < history)) / history * (len(self.pool) - history)
+
     def _fit(self, rule: Rule, members: Ints) -> tuple[float, float]:
         met = int(np.count_nonzero(rule.fails[members] == 0))
         in_batch = int(np.count_nonzero(rule.fails[self.pool.history_rows :] == 0))
@@ -79,9 +85,8 @@ class Describer:
 
         def merit(rule: Rule) -> float:
             coverage, precision = self._fit(rule, members)
-            in_history = np.count_nonzero(rule.fails[: self.pool.history_rows] == 0)
-            stray = in_history / self.pool.history_rows * split.share
-            return float(np.sqrt(coverage * precision) - _FIT_PER_NAT * rule.costs.sum() - stray)
+            telling = len(members) / (len(members) + self._usual_count(rule.rows))
+            return float(np.sqrt(coverage * precision * telling) - _FIT_PER_NAT * rule.costs.sum())
 
         return max((rule for rule in rules if rule.positions.max() >= 0), key=merit)
 
@@ -121,14 +126,16 @@ class Describer:
         name = wording.column_name(self.pool, position)
         return Difference(name, text, self._shares(position, contrast))
 
-    def describe(self, members: Ints, columns: tuple[int, ...]) -> Description:
-        """`members` are batch rows of the pool, and `columns` those in which they were found."""
+    def describe(self, region: Region) -> Description:
+        members, columns = region.rows[region.rows >= self.pool.history_rows], region.columns
         contrasts = [self._contrast(p, members) for p in range(len(self.usual))]
         by_strength = sorted(range(len(contrasts)), key=lambda p: -contrasts[p].strength)
         found_in = [p for p in by_strength if self.pool.columns[p] in columns]
         rule = self._rule(members, contrasts, found_in)
         coverage, precision = self._fit(rule, members)
-        if min(coverage, precision) >= _LEAST_FIT or not found_in:
+        blur = self._usual_count(rule.rows) - self._usual_count(region.rows)
+        fits = min(coverage, precision) >= _LEAST_FIT and blur <= _MOST_BLUR * len(members)
+        if fits:
             shown = [p for p in by_strength if p in rule.positions]
             for p in shown:
                 contrasts[p] = contrasts[p]._replace(favoured=rule.allowed[self.items.span(p)])
@@ -143,4 +150,6 @@ class Describer:
         also = [p for p in by_strength if p not in shown and contrasts[p].strength > least]
         differences = [self._difference(p, contrasts[p]) for p in (shown + also)[:_MOST_COLUMNS]]
         names = [difference.column for difference in differences]
-        return Description(tuple(names), text, coverage, precision, rule.rows, tuple(differences))
+        return Description(
+            tuple(names), text, coverage, precision, rule.rows if fits else None, tuple(differences)
+        )

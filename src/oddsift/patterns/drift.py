@@ -19,13 +19,18 @@ class PastPeriods:
 
     def __init__(self, periods: Ints, slots: Ints, strata: Ints) -> None:
         self.periods, self.slots, self.strata = periods, slots, strata
-        self.replicates: int | None = min(len(slots) - 1, _MOST_REPLICATES)
         self.weights: Floats = np.ones(len(periods))
-        self.batch = self.replicate(-1)
+        self.batch = self._split(0)
         self.mix = self.by_period(strata, int(strata.max()) + 1)
+        # An empty period can hold no group, so it is a fair match only for an empty batch.
+        self.matches = 1 + np.flatnonzero(self.mix[:, 1:].any(axis=0) | (len(self.batch.rows) == 0))
+        self.replicates: int | None = min(len(self.matches), _MOST_REPLICATES)
+
+    def _split(self, period: int) -> Split:
+        return Split.of(np.flatnonzero(self.periods == period), len(self.periods), period)
 
     def replicate(self, number: int) -> Split:
-        return Split.of(np.flatnonzero(self.periods == number + 1), len(self.periods), number + 1)
+        return self._split(int(self.matches[number]))
 
     def by_period(self, values: Ints, size: int) -> Floats:
         """Values by periods: the count of rows."""
@@ -48,7 +53,7 @@ class PastPeriods:
         dispersions = np.zeros(len(items.columns))
         for position, values in enumerate(items.of_rows):
             counts = self.by_period(np.minimum(values, 1_000), 1_001)[:, 1:]
-            counts = counts[counts.sum(axis=1) > 0]
+            counts = counts[np.ix_(counts.any(axis=1), counts.any(axis=0))]
             means = np.outer(counts.sum(axis=1), counts.sum(axis=0) / counts.sum())
             misfits = ((counts - means) ** 2 / np.maximum(means, 1e-9)).mean(axis=1)
             dispersions[position] = np.quantile(misfits, 0.9)

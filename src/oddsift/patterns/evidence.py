@@ -18,13 +18,13 @@ _RUNNERS_UP = 3
 _EVEN_ODDS_P = 0.05
 
 
-def _group_odds(comparison: Comparison, model: GroupModel, event: Event) -> Floats:
+def _group_odds(comparison: Comparison, event: Event) -> Floats:
     """For the pool's batch rows: the log odds of belonging to the event, if it is real."""
     pool, baseline = comparison.pool, comparison.baseline
     members = event.rows[event.rows >= pool.history_rows]
     (expected,) = baseline.weigh([event.rows], baseline.batch).expected
     extra = max(len(members) - expected, 1.0)
-    odds = model.log_ratios(members)[pool.history_rows :]
+    odds = GroupModel(event.found_by.pool).log_ratios(members)[pool.history_rows :]
     odds += np.log(extra / len(baseline.batch.rows))
     # The counts say how pure the group is; its distribution says who in it is most typical.
     purity = np.log(extra / (expected + 0.5))
@@ -41,12 +41,12 @@ def with_evidence(
     null: Null,
     log_odds: Floats,
 ) -> Floats:
-    scores, model, rows = log_odds.copy(), GroupModel(comparison.pool), comparison.batch_rows
+    scores, rows = log_odds.copy(), comparison.batch_rows
     others = [Event(c, null.strength(c.search, c.score), c.region.rows) for c in candidates]
     others.sort(key=lambda event: -event.strength)
     for event in events or others[:_RUNNERS_UP]:
         belief = -np.log1p(null.p_value(event.strength).value / _EVEN_ODDS_P)
-        scores[rows] = np.logaddexp(scores[rows], _group_odds(comparison, model, event) + belief)
+        scores[rows] = np.logaddexp(scores[rows], _group_odds(comparison, event) + belief)
     for recurrence in comparison.known:  # explained records go last, in their own order
         known = list(recurrence.rows)
         scores[known] += log_odds.min() - log_odds.max() - 1

@@ -18,6 +18,7 @@ RARE = -1  # the code of the item that holds all values too rare for one of thei
 _MOST_ITEMS = 65_000
 _BINS = 32
 _MOST_SPIKES = 48
+_MOST_CLIFFS, _LEAST_CLIFF, _CLUSTER = 8, 5.0, 4
 _TAIL_SHARES = np.array([0.001, 0.003, 0.01, 0.99, 0.997, 0.999])
 _RANGE_COST = 1.2
 
@@ -42,12 +43,23 @@ def _spikes(ordered: Floats, firsts: Ints) -> Floats:
     return ordered.take(np.concatenate([firsts[tallest], after[after < len(ordered)]]))
 
 
+def _cliffs(distinct: Floats) -> Floats:
+    """Numbers just after a gap that is far wider than the cluster on one side of it."""
+    gaps = np.diff(distinct)[_CLUSTER:-_CLUSTER]
+    widths = distinct[_CLUSTER:] - distinct[:-_CLUSTER]
+    heights = gaps / np.minimum(widths[: len(gaps)], widths[_CLUSTER + 1 :][: len(gaps)])
+    high = np.flatnonzero(heights > _LEAST_CLIFF)
+    return distinct.take(
+        high[np.argsort(-heights[high], kind="stable")[:_MOST_CLIFFS]] + _CLUSTER + 1
+    )
+
+
 def _cut_numbers(values: Floats, model_edges: Floats) -> _Cut:
     ordered = np.sort(values[~np.isnan(values)])
     tails = ordered[(_TAIL_SHARES * len(ordered)).astype(int)] if len(ordered) else ordered
     firsts = np.flatnonzero(np.diff(ordered, prepend=-np.inf))
-    spikes = _spikes(ordered, firsts)
-    edges = np.unique(np.hstack([model_edges, bin_edges(ordered, _BINS), tails, spikes]))
+    features = np.hstack([_spikes(ordered, firsts), _cliffs(ordered[firsts])])
+    edges = np.unique(np.hstack([model_edges, bin_edges(ordered, _BINS), tails, features]))
     items = np.where(np.isnan(values), 0, 1 + np.searchsorted(edges, values, side="right"))
     codes = np.hstack([0, 1, 1 + np.searchsorted(model_edges, edges, side="right")])
     distinct = np.diff(np.searchsorted(ordered[firsts], edges), prepend=0, append=len(firsts))

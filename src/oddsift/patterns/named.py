@@ -6,7 +6,8 @@ import numpy as np
 
 from oddsift.patterns.comparison import Comparison
 from oddsift.patterns.describe import Describer
-from oddsift.patterns.published.finding import Finding
+from oddsift.patterns.pool import Pool
+from oddsift.patterns.published.finding import Finding, Group
 from oddsift.patterns.published.methods import prepare
 from oddsift.patterns.regions import Region
 from oddsift.patterns.scan import Demands, Outcome, group_pattern, tested
@@ -15,6 +16,15 @@ from oddsift.runtime.compiled import Floats
 
 def _best(finding: Finding) -> Floats:
     return np.array([finding.groups[0].score if finding.groups else finding.score])
+
+
+def _region(pool: Pool, group: Group) -> Region:
+    """A group and the history's records that are as unlikely in its columns."""
+    normal, history = pool.normal, pool.records.take(slice(pool.history_rows))
+    columns = np.isin(normal.flaggable, group.columns)
+    likeliest = normal.log_likelihoods(pool.records.take(group.rows))[columns].sum(axis=0).max()
+    alike = normal.log_likelihoods(history, own=True)[columns].sum(axis=0) <= likeliest
+    return Region(np.append(np.flatnonzero(alike), group.rows), tuple(group.columns.tolist()), 0.0)
 
 
 def scan_with(
@@ -35,8 +45,7 @@ def scan_with(
     for group in finding.groups:
         p_value = null.p_value(null.strength(0, group.score))
         if p_value.value <= demands.level:
-            region = Region(group.rows, tuple(group.columns.tolist()), 0.0)
-            found = (region, group.score, p_value, method)
+            found = (_region(pool, group), group.score, p_value, method)
             patterns.append(group_pattern(comparison, describer, *found))
     # These methods give an order and no odds, so the score counts the rows that come after.
     scores = np.zeros(len(comparison.batch_rows) + sum(len(r.rows) for r in comparison.known))

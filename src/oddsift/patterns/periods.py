@@ -18,6 +18,7 @@ _AMPLE_PERIODS = 19  # enough for a p-value of 0.05 by rank alone
 _PERIODS = (60, 400)
 _AMPLE_ROWS = 20_000
 _LEAST_COVERED = 0.9
+_MOST_EMPTY = 100  # periods for each that has records
 
 
 class Window(NamedTuple):
@@ -39,12 +40,17 @@ class Periods:
         return len(self.slots) - 1
 
 
-def _periods(times: Ints, window: Window, stride: int, tick: int) -> Periods:
+def _periods(times: Ints, window: Window, stride: int, tick: int, empty_batch: bool) -> Periods:
     span = window.stop - window.start
     timed = times != NO_TIME
     steps, offsets = np.divmod(np.where(timed, times, window.start) - window.start, stride)
     inside = timed & (offsets < span) & (steps != 0)
     found, sizes = np.unique(steps[inside], return_counts=True)
+    # Empty periods, as at a weekend, are periods too, unless records come only now and then.
+    count = int(np.ptp(found)) + 1 if len(found) else 0
+    if 0 < count <= (_MOST_EMPTY if empty_batch else 2) * len(found):
+        every = np.setdiff1d(np.arange(found[0], found[-1] + 1), [0])
+        found, sizes = every, np.bincount(np.searchsorted(every, found), sizes, len(every))
     starts = window.start + found * stride
     first, last = times[timed].min(), times[timed].max() + tick
     whole = np.minimum(starts + span, last) - np.maximum(starts, first) >= _LEAST_COVERED * span
@@ -73,11 +79,11 @@ def past_periods(history: Ints, batch: Ints, window: Window | None, steps: bool)
     window = window or Window(int(batch.min()), int(batch.max()) + tick)
     span = window.stop - window.start
     if steps:
-        counted = _periods(history, window, span, tick)
+        counted = _periods(history, window, span, tick, not len(batch))
         return Periods(counted.of_history, np.zeros_like(counted.slots))
     days = -(-span // DAY)
     strides = [7 * DAY] * (1 < days < 7) + [days * DAY] + [max(span, HOUR)] * (span <= DAY // 2)
-    choices = [_periods(history, window, stride, tick) for stride in strides]
+    choices = [_periods(history, window, stride, tick, not len(batch)) for stride in strides]
     return max(choices, key=lambda periods: min(periods.past, _AMPLE_PERIODS))
 
 

@@ -1,6 +1,6 @@
 """History and batch side by side, so that every search treats them alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from oddsift.normal import Normal
 from oddsift.patterns.items import Items
-from oddsift.runtime.compiled import Floats, Ints
+from oddsift.runtime.compiled import Flags, Floats, Ints
 from oddsift.tables import Records
 
 
@@ -29,6 +29,12 @@ class Pool:
 
     def __len__(self) -> int:
         return len(self.records)
+
+    def only(self, kept: Flags) -> Self:
+        """The same rows, with findings limited to the columns marked."""
+        narrower = replace(self, columns=self.columns[kept])
+        vars(narrower)["items"] = self.items.only(kept)  # spares cutting the columns again
+        return narrower
 
     @cached_property
     def items(self) -> Items:

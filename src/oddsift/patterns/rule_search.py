@@ -148,5 +148,5 @@ class RuleSearch:
             if any(rule.fails[row] == 0 for rule in rules):
                 continue
             guess = {p: self.value_of_item[p] == self.values[p, row] for p in views.positions[view]}
-            rules.append(self.climber.climb(split, guess))
+            rules.append(self.climber.pruned(self.climber.climb(split, guess), split))
         return [rule.region(self.items) for rule in rules]

@@ -6,11 +6,13 @@ import numpy as np
 
 from oddsift.patterns.conditions import Tally, best_condition
 from oddsift.patterns.items import Items
-from oddsift.patterns.regions import Region, Split, excess
+from oddsift.patterns.regions import Region, Split, excess, excesses
 from oddsift.runtime.compiled import Flags, Floats, Ints, kernel, subkernel
 
 MOST_CONDITIONS = 5
 _MOST_STEPS = 10
+_LARGE_EVENT = 50
+_KEPT_SCORE = 0.9
 _COLUMN_COST = 0.7  # of its full description length, as columns are seldom independent
 
 
@@ -137,6 +139,24 @@ class Climber:
             weights,
             column_cost=_COLUMN_COST * float(np.log(len(items.columns) + 1.0)),
         )
+
+    def pruned(self, rule: Rule, split: Split) -> Rule:
+        """Without the conditions that only trim the edge of a large event."""
+        while np.count_nonzero(rule.positions >= 0) > 1:
+            observed = np.bincount(rule.fails[split.rows], minlength=1 << MOST_CONDITIONS)
+            if observed[0] < _LARGE_EVENT:
+                break
+            pooled = np.bincount(rule.fails, self.space.weights, len(observed))
+            slots = np.flatnonzero(rule.positions >= 0)
+            (whole,) = excesses(observed[:1], pooled[:1], split.share)
+            wider = (observed[0] + observed[1 << slots], pooled[0] + pooled[1 << slots])
+            without = excesses(*wider, split.share)
+            if without.max() < _KEPT_SCORE * whole:
+                break
+            slot = int(slots[without.argmax()])
+            rule.positions[slot], rule.costs[slot] = -1, 0.0
+            rule.fails[:] &= 255 - (1 << slot)
+        return rule
 
     def climb(self, split: Split, guess: dict[int, Flags], steps: int = _MOST_STEPS) -> Rule:
         """`guess` gives the allowed items of some columns, by their position in the items."""

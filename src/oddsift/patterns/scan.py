@@ -11,7 +11,6 @@ from oddsift.patterns.comparison import Comparison
 from oddsift.patterns.describe import Describer
 from oddsift.patterns.drift import PastPeriods
 from oddsift.patterns.evidence import with_evidence
-from oddsift.patterns.groups import GroupModel
 from oddsift.patterns.pattern import Pattern
 from oddsift.patterns.regions import Region
 from oddsift.patterns.searches import NO_SCORE, Searches
@@ -67,15 +66,16 @@ def group_pattern(
     search: str,
 ) -> Pattern:
     baseline, rows = comparison.baseline, comparison.in_input(region.rows)
-    found = describer.describe(region.rows[baseline.batch.in_batch[region.rows]], region.columns)
+    found = describer.describe(region)
     # A region that was fitted to its members holds too little of the history; a rule less so.
-    in_region, by_rule = baseline.weigh([region.rows, found.rows], baseline.batch).expected
+    counted = region.rows if found.rows is None else found.rows
+    (expected,) = baseline.weigh([counted], baseline.batch).expected
     return Pattern(
         rows=tuple(rows.tolist()),
         columns=found.columns,
         rule=found.rule,
         observed=len(rows),
-        expected=float(max(in_region, by_rule * found.precision)),
+        expected=float(expected * found.precision / found.coverage),
         score=float(score),
         p_value=p_value.value,
         p_value_is_bound=p_value.is_bound,
@@ -114,13 +114,13 @@ class _Scan:
         return np.append(scores, self._volume_scores(split.period))
 
     def _group_patterns(self, events: list[Event]) -> list[tuple[float, Pattern]]:
-        describer, found = Describer(self.pool), []
+        found = []
         for event in events:
-            search, region, score = event.found_by
-            name = self.searches.names[search].removeprefix("steady ")
+            search, region, score, pool = event.found_by
+            name = self.searches.names[search]
             evidence = (region._replace(rows=event.rows), score, self.null.p_value(event.strength))
             found.append(
-                (event.strength, group_pattern(self.comparison, describer, *evidence, name))
+                (event.strength, group_pattern(self.comparison, Describer(pool), *evidence, name))
             )
         return found
 
@@ -138,9 +138,7 @@ class _Scan:
         p_value = self.null.p_value(self.null.observed)
         events, found = [], []
         if p_value.value <= self.demands.level:
-            selection = Selection(
-                self.searches, self.null, GroupModel(self.pool), self.demands.level
-            )
+            selection = Selection(self.searches, self.null, self.demands.level)
             events = selection.select(list(self.candidates), self.demands.groups)
             found = self._group_patterns(events)
             found += self._volume_patterns([pattern for _, pattern in found])

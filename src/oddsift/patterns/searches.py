@@ -1,6 +1,6 @@
 """The default searches, run together on one batch and judged by one baseline."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,35 +23,47 @@ class Candidate(NamedTuple):
     search: int
     region: Region
     score: float
+    pool: Pool  # with the columns that the search could use
 
 
 def _surprise(pool: Pool, baseline: Baseline, seed: int) -> Floats:
+    # Columns outside the search are blanked, or their swings would show in their neighbours.
+    context = [column.context for column in pool.records.schema.columns]
+    kept = np.isin(np.arange(len(context)), pool.columns) | context
+    records = (
+        pool.records
+        if kept.all()
+        else replace(pool.records, codes=pool.records.codes * kept[:, None])
+    )
     if isinstance(baseline, PastPeriods):
-        return given_one_side(pool.records, baseline.periods, seed)
-    return given_the_rest(pool.records, seed)
+        return given_one_side(records, baseline.periods, seed)
+    return given_the_rest(records, seed)
+
+
+def _make(name: str, pool: Pool, baseline: Baseline, seed: int) -> Search:
+    columns = pool.columns[pool.columns < pool.normal.schema.modelled]
+    if name == "calibrated":
+        return SurpriseSearch(_surprise(pool, baseline, seed)[columns], columns, baseline.weights)
+    if name == "constrained":
+        return CopySearch(pool.records.codes[columns], columns, baseline.weights)
+    return RuleSearch(pool.items, baseline.weights, max(len(baseline.batch.rows), 1))
 
 
 class Searches:
+    """`names` and `pools` have an entry for each search; a pool has the columns that it may use."""
+
     def __init__(self, pool: Pool, baseline: Baseline, seed: int) -> None:
         self.baseline = baseline
-        items, weights, batch_rows = pool.items, baseline.weights, max(len(baseline.batch.rows), 1)
-        makers: dict[str, Callable[[], Search]] = {}
-        makers["rule"] = lambda: RuleSearch(items, weights, batch_rows)
+        plan = [("rule", pool)]
         # Columns that swing with the weather would set the scale for all the others. They are
         # left to the first search, and the steady ones are searched apart.
-        steady = np.ones(len(pool.columns), np.bool_)
-        if isinstance(baseline, PastPeriods) and not (steady := baseline.steady(items)).all():
-            makers["steady rule"] = lambda: RuleSearch(items.only(steady), weights, batch_rows)
-        columns = pool.columns[steady & (pool.columns < pool.normal.schema.modelled)]
-        if len(columns):
-            makers["calibrated"] = lambda: SurpriseSearch(
-                _surprise(pool, baseline, seed)[columns], columns, weights
-            )
-            makers["constrained"] = lambda: CopySearch(
-                pool.records.codes[columns], columns, weights
-            )
-        self.names = list(makers)
-        self.searches: list[Search] = workers.each(lambda make: make(), makers.values())
+        if isinstance(baseline, PastPeriods) and not (steady := baseline.steady(pool.items)).all():
+            pool = pool.only(steady)
+            plan.append(("rule", pool))
+        if pool.columns[0] < pool.normal.schema.modelled:
+            plan += [("calibrated", pool), ("constrained", pool)]
+        self.names, self.pools = [name for name, _ in plan], [pool for _, pool in plan]
+        self.searches = workers.each(lambda step: _make(*step, baseline, seed), plan)
 
     def candidates(self, split: Split) -> list[Candidate]:
         if not len(split.rows):
@@ -59,13 +71,13 @@ class Searches:
         found = [(k, region) for k, search in enumerate(self.searches) for region in search(split)]
         scores = self.baseline.weigh([region.rows for _, region in found], split).scores
         return [
-            Candidate(k, region, float(score - region.penalty))
+            Candidate(k, region, float(score - region.penalty), self.pools[k])
             for (k, region), score in zip(found, scores, strict=True)
             if score > 0
         ]
 
     def best_scores(self, candidates: list[Candidate]) -> Floats:
         best = np.full(len(self.searches), NO_SCORE)
-        for search, _, score in candidates:
+        for search, _, score, _ in candidates:
             best[search] = max(best[search], score)
         return best

@@ -12,6 +12,7 @@ from oddsift.runtime.compiled import Flags, Ints
 
 _SAME_EVENT_OVERLAP = 0.3
 _REFINEMENT_GAIN = 1.05
+_ACCOUNTED = 0.85
 
 
 @dataclass(frozen=True)
@@ -25,44 +26,60 @@ def _score(baseline: Baseline, rows: Ints) -> float:
     return float(baseline.weigh([rows], baseline.batch).scores[0])
 
 
-def _refined(rows: Ints, model: GroupModel, baseline: Baseline) -> Ints:
-    """The rows likeliest under the group's own distribution, if they stand out clearly more."""
-    batch, refined = baseline.batch, rows
+def _refined(event: Event, baseline: Baseline, may_drop: bool) -> Ints:
+    """With the rows likeliest under the group's own distribution, if they stand out clearly more."""
+    model, batch, rows = GroupModel(event.found_by.pool), baseline.batch, event.rows
     for _ in range(2):
-        members = refined[batch.in_batch[refined]]
+        members = rows[batch.in_batch[rows]]
         if not len(members):
-            return rows
-        refined = best_top(model.log_ratios(members), batch.in_batch, baseline.weights, batch.share)
-    return (
-        refined if _score(baseline, refined) > _REFINEMENT_GAIN * _score(baseline, rows) else rows
-    )
+            return event.rows
+        rows = best_top(model.log_ratios(members), batch.in_batch, baseline.weights, batch.share)
+    rows = rows if may_drop else np.union1d(rows, event.rows)
+    clearer = _score(baseline, rows) > _REFINEMENT_GAIN * _score(baseline, event.rows)
+    return rows if clearer else event.rows
 
 
 class Selection:
     """Takes the strongest region, sets its rows aside, and asks what is still significant."""
 
-    def __init__(self, searches: Searches, null: Null, model: GroupModel, level: float) -> None:
-        self.searches, self.null, self.model, self.level = searches, null, model, level
+    def __init__(self, searches: Searches, null: Null, level: float) -> None:
+        self.searches, self.null, self.level = searches, null, level
         self.baseline = searches.baseline
         self.claimed: Flags = np.zeros(len(self.baseline.weights), np.bool_)
         self.events: list[Event] = []
 
-    def _unclaimed(self, candidate: Candidate) -> Event:
-        search, region, score = candidate
-        rest = region.rows[~self.claimed[region.rows]]
-        if len(rest) < len(region.rows):
-            left = _score(self.baseline, rest)
+    def _rejudged(self, candidate: Candidate, rows: Ints, claimed: Flags) -> Event:
+        """The event of `rows`, as strong as its unclaimed ones make it."""
+        search, region, score, _ = candidate
+        if claimed[rows].any():
+            left = _score(self.baseline, rows[~claimed[rows]])
             score = min(score, left - region.penalty) if left else -np.inf
-        return Event(
-            candidate._replace(score=score), self.null.strength(search, score), region.rows
-        )
+        return Event(candidate._replace(score=score), self.null.strength(search, score), rows)
 
     def _passes(self, event: Event) -> bool:
         return event.strength > -np.inf and self.null.p_value(event.strength).value <= self.level
 
+    def _is_loose(self, event: Event) -> bool:
+        """Whether its records need share no value, and so may be several events or include strays."""
+        return self.searches.names[event.found_by.search] == "calibrated"
+
+    def _members(self, event: Event) -> Ints:
+        return event.rows[self.baseline.batch.in_batch[event.rows] & ~self.claimed[event.rows]]
+
+    def _next(self, passing: list[Event]) -> Event:
+        """The strongest, unless it is a loose group that tight ones account for."""
+        best = max(passing, key=lambda event: event.strength)
+        if not self._is_loose(best):
+            return best
+        members = self._members(best)
+        tight = [event for event in passing if not self._is_loose(event)]
+        parts = [e for e in tight if np.isin(self._members(e), members).mean() >= _ACCOUNTED]
+        covered = np.isin(members, np.concatenate([members[:0], *map(self._members, parts)]))
+        return max(parts, key=lambda e: e.strength) if covered.mean() >= _ACCOUNTED else best
+
     def _take(self, event: Event) -> None:
         in_batch = self.baseline.batch.in_batch
-        rows = _refined(event.rows, self.model, self.baseline)
+        rows = _refined(event, self.baseline, may_drop=self._is_loose(event))
         self.claimed[rows] = self.claimed[event.rows] = True
         members = rows[in_batch[rows]]
         for k, earlier in enumerate(self.events):
@@ -77,12 +94,12 @@ class Selection:
 
     def select(self, candidates: list[Candidate], most: int) -> list[Event]:
         for _ in range(2 * most):
-            if len(self.events) == most or not candidates:
+            events = [self._rejudged(c, c.region.rows, self.claimed) for c in candidates]
+            passing = list(filter(self._passes, events))
+            if len(self.events) == most or not passing:
                 break
-            best = max(map(self._unclaimed, candidates), key=lambda event: event.strength)
-            if not self._passes(best):
-                break
-            self._take(best)
+            self._take(self._next(passing))
+            candidates = [event.found_by for event in passing]
             candidates += self.searches.candidates(self.baseline.batch.without(self.claimed))
         return self._disjoint()
 
@@ -93,8 +110,8 @@ class Selection:
         observed = [np.count_nonzero(batch.in_batch[event.rows]) for event in self.events]
         taken, events = np.zeros(len(self.claimed), np.bool_), []
         for k in np.argsort((expected + 0.5) / observed, kind="stable"):
-            rows = self.events[k].rows[~taken[self.events[k].rows]]
-            if batch.in_batch[rows].any():
-                taken[rows] = True
-                events.append(replace(self.events[k], rows=rows))
+            event = self._rejudged(self.events[k].found_by, self.events[k].rows, taken)
+            if self._passes(event):
+                events.append(replace(event, rows=event.rows[~taken[event.rows]]))
+                taken[event.rows] = True
         return sorted(events, key=lambda event: -event.strength)

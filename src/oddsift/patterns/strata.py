@@ -9,7 +9,7 @@ from oddsift.runtime.compiled import Ints
 from oddsift.tables import Records
 
 _LEAST_HISTORY = 20
-_MOST_STRATA = 500
+_MOST_STRATA = 2_000
 _LENT_EVERY = 5
 
 

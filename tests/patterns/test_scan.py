@@ -1,0 +1,183 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+
+import oddsift
+from tests.worlds import altered, named, orders
+
+
+@pytest.fixture(scope="module")
+def model():
+    return oddsift.fit(orders(4000, 0))
+
+
+def test_clean_batches_alert_at_no_more_than_the_level():
+    results = [
+        oddsift.fit(orders(800, [seed, 0])).scan(orders(200, [seed, 1]), level=0.2, replicates=19)
+        for seed in range(100)
+    ]
+    p_values = np.array([result.p_value for result in results])
+    assert np.mean(p_values <= 0.05) <= 0.09
+    assert 0.1 <= np.mean(p_values <= 0.2) <= 0.28
+    assert all(bool(result.patterns) == (result.p_value <= 0.2) for result in results)
+
+
+def test_forty_records_with_a_new_value_are_one_whole_group(model):
+    result = model.scan(altered(orders(1000, 1), 40, payment="bitcoin"))
+    (pattern,) = result.patterns
+    assert pattern.rows == tuple(range(40))
+    assert (pattern.rule, pattern.columns) == ("payment = bitcoin", ("payment",))
+    assert (pattern.observed, pattern.expected) == (40, 0)
+    assert (
+        pattern.differences[0].text == "payment = bitcoin: 100% of the group, none in the history"
+    )
+    assert 0 < pattern.p_value == result.p_value < 1e-4
+    assert sorted(result.ranking["row"][:40]) == list(range(40))
+    assert result.ranking["pattern"].to_list() == [1] * 40 + [None] * 960
+
+
+def test_a_surge_of_ordinary_records(model):
+    batch = altered(orders(1000, 2), 50, seller="s4", product="p2", payment="cash")
+    (pattern,) = model.scan(batch).patterns
+    assert "seller = s4" in pattern.rule
+    assert "payment = cash" in pattern.rule
+    assert len(set(pattern.rows) & set(range(50))) >= 45
+    assert 15 < pattern.expected < 35
+
+
+def test_a_range_of_numbers(model):
+    batch = orders(1000, 3)
+    prices = np.append(np.linspace(900, 990, 30), batch["price"][30:])
+    (pattern,) = model.scan(batch.with_columns(price=prices)).patterns
+    assert pattern.rule.startswith("price is")
+    assert set(range(30)) <= set(pattern.rows) and len(pattern.rows) < 35
+
+
+def test_one_amount_repeated(model):
+    (pattern,) = model.scan(altered(orders(1000, 4), 20, price=12.34), level=0.01).patterns
+    assert pattern.rule == "price = 12.34"
+
+
+def test_unrelated_records_that_are_odd_in_the_same_columns(model):
+    rng, batch = np.random.default_rng(0), orders(1000, 5)
+    odd = batch[:25].with_columns(
+        depot=pl.Series(named("d", rng.integers(10, size=25))),
+        product=pl.Series(named("p", rng.integers(15, size=25))),
+    )
+    result = model.scan(pl.concat([odd, batch[25:]]))
+    assert len(set(result.patterns[0].rows) & set(range(25))) >= 17
+    assert (result.ranking["row"][:25] < 25).sum() >= 20
+
+
+def test_one_value_repeated_in_a_near_unique_column():
+    def with_addresses(table, start):
+        return table.with_columns(address=pl.Series(named("house ", start + np.arange(len(table)))))
+
+    model = oddsift.fit(with_addresses(orders(2000, 0), 0))
+    batch = with_addresses(orders(500, 1), 5000)
+    assert not model.scan(batch).patterns
+    (pattern,) = model.scan(altered(batch, 40, address="1 High St")).patterns
+    assert (pattern.rule, pattern.rows) == ("address = 1 High St", tuple(range(40)))
+
+
+def test_a_column_that_was_empty():
+    empty = pl.lit(None, pl.String)
+    model = oddsift.fit(orders(1000, 0).with_columns(note=empty))
+    batch = orders(300, 1).with_columns(note=pl.Series(["yes", "no", "maybe"] * 100))
+    assert [pattern.rule for pattern in model.scan(batch).patterns] == ["note is filled in"]
+
+
+def test_two_events_are_two_disjoint_patterns(model):
+    batch = altered(altered(orders(1000, 6), 60, payment="bitcoin").reverse(), 20, region="r7")
+    patterns = model.scan(batch).patterns
+    assert [pattern.rule for pattern in patterns] == ["payment = bitcoin", "region = r7"]
+    assert [pattern.observed for pattern in patterns] == [60, 20]
+
+
+@pytest.mark.parametrize("method", ["default", "fgss", "fgss-constrained"])
+def test_ten_groups_with_99_replicates(model, method):
+    batch = altered(orders(200, 7), 15, payment="bitcoin", region="r7")
+    result = model.scan(batch, method=method, groups=10, replicates=99, level=1)
+    rows = [row for pattern in result.patterns for row in pattern.rows]
+    assert 1 < len(result.patterns) <= 10
+    assert len(rows) == len(set(rows))
+    assert result.replicates == 99
+    assert all(pattern.p_value > 0 for pattern in result.patterns)
+    assert sorted(result.ranking["row"]) == list(range(200))
+
+
+def test_context_is_never_a_finding():
+    model = oddsift.fit(orders(5000, 0), context=["seller"])
+    one_seller = orders(5000, 1).filter(seller="s3")
+    assert not model.scan(one_seller).patterns
+    assert not model.scan(orders(300, 2).with_columns(seller=pl.lit("new"))).patterns
+    (pattern,) = model.scan(altered(one_seller, 30, payment="gift", region="r0")).patterns
+    assert "seller" not in pattern.columns
+
+
+def test_a_known_pattern_is_named_and_hides_no_other(model):
+    refunds = {"payment": "refund", "seller": "s2"}
+    knowing = model.with_known("refund run", altered(orders(20, 8), 20, **refunds))
+    batch = altered(orders(1000, 9), 60, **refunds)
+    result = knowing.scan(batch)
+    assert not result.patterns
+    assert [(known.name, known.rows) for known in result.known] == [
+        ("refund run", tuple(range(60)))
+    ]
+    assert sorted(result.ranking["row"][-60:]) == list(range(60))
+    both = knowing.scan(altered(batch.reverse(), 20, region="r7"))
+    assert [(p.rule, p.rows) for p in both.patterns] == [("region = r7", tuple(range(20)))]
+    assert not knowing.scan(orders(1000, 10)).known
+
+
+def test_a_batch_that_is_all_known(model):
+    refunds = altered(orders(70, 8), 70, payment="refund")
+    result = model.with_known("refunds", refunds[:20]).scan(refunds[20:])
+    assert (result.p_value, len(result.known[0].rows), len(result.ranking)) == (1, 50, 50)
+
+
+def test_the_thread_count_changes_nothing(monkeypatch):
+    def run(threads):
+        monkeypatch.setenv("ODDSIFT_THREADS", threads)
+        result = oddsift.fit(orders(3000, 0)).scan(altered(orders(600, 1), 15, payment="gift"))
+        return result.to_json(), result.ranking.rows()
+
+    assert run("1") == run("3")
+
+
+def test_more_than_64_columns():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({f"c{k}": named("v", rng.integers(6, size=1300)) for k in range(150)})
+    (pattern,) = oddsift.fit(table[300:]).scan(altered(table[:300], 25, c140="new")).patterns
+    assert (pattern.rule, pattern.observed) == ("c140 = new", 25)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 3])
+def test_a_tiny_batch(model, rows):
+    result = model.scan(orders(rows, 1))
+    assert not result.patterns
+    assert len(result.ranking) == rows
+    assert json.loads(result.to_json())["patterns"] == []
+
+
+def test_a_history_of_identical_rows():
+    same = pl.DataFrame({"a": ["x"] * 200, "b": [1] * 200})
+    assert oddsift.fit(same).scan(same[:50]).p_value == 1
+    assert oddsift.fit(same).scan(altered(same[:50], 9, a="y")).patterns[0].rule == "a = y"
+
+
+@pytest.mark.parametrize(
+    ("settings", "named"),
+    [
+        ({"level": 0}, "level"),
+        ({"groups": 0}, "groups"),
+        ({"replicates": 1.5}, "replicates"),
+        ({"method": "magic"}, "magic"),
+        ({"radius": 2}, "radius"),
+    ],
+)
+def test_bad_settings_are_named(model, settings, named):
+    with pytest.raises(oddsift.InputError, match=named):
+        model.scan(orders(50, 1), **settings)

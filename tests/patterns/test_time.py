@@ -1,0 +1,121 @@
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import oddsift
+from oddsift.patterns.departures import departures
+from oddsift.patterns.periods import DAY, HOUR, past_periods
+from tests.worlds import altered, day, days
+
+
+@pytest.fixture(scope="module")
+def history():
+    return days(42)
+
+
+@pytest.fixture(scope="module")
+def model(history):
+    return oddsift.fit(history)
+
+
+def rules(result):
+    return [pattern.rule for pattern in result.patterns]
+
+
+def test_days_that_differ_as_usual_seldom_alert():
+    alerts = [
+        oddsift.fit(days(28, 150, seed)).scan(day(28 + seed % 7, 150, seed)).p_value <= 0.05
+        for seed in range(40)
+    ]
+    assert sum(alerts) <= 5
+
+
+def test_bad_weather_does_not_hide_a_new_route(model):
+    batch = altered(altered(day(42), 100, late=True).reverse(), 12, region="r0", depot="d9")
+    (route,) = [p for p in model.scan(batch).patterns if "depot" in p.columns]
+    assert route.rows == tuple(range(12))
+
+
+def test_past_outbreaks_do_not_hide_the_next(history):
+    def outbreak(table):
+        return altered(table, 40, payment="gift", product="p9")
+
+    past = [outbreak(day(k)) if 20 <= k < 27 else day(k) for k in range(42)]
+    (pattern,) = oddsift.fit(pl.concat(past)).scan(outbreak(day(42))).patterns
+    assert set(pattern.rows) >= set(range(40))
+    assert pattern.expected < 3
+
+
+def test_half_the_usual_records(model):
+    (pattern,) = model.scan(day(42)[:150]).patterns
+    assert (pattern.kind, pattern.rows, pattern.observed) == ("volume", (), 150)
+    assert pattern.expected == pytest.approx(300, rel=0.1)
+    assert pattern.rule.endswith("fewer records than usual")
+
+
+def test_a_quiet_weekend_is_ordinary(model):
+    assert not model.scan(day(47)).patterns
+
+
+def test_a_site_gone_silent(model):
+    assert "seller = s5 has stopped" in rules(model.scan(day(42).filter(pl.col("seller") != "s5")))
+
+
+def test_a_part_day_is_compared_with_the_same_hours():
+    def clocked(table, seed):
+        seconds = np.random.default_rng(seed).integers(86_400, size=len(table))
+        return table.with_columns(pl.col("date") + pl.duration(seconds=pl.Series(seconds)))
+
+    morning = clocked(day(42), 1).filter(pl.col("date").dt.hour() < 9)
+    result = oddsift.fit(clocked(days(42), 0)).scan(morning)
+    assert (result.past_periods, result.patterns) == (42, ())
+
+
+def test_columns_that_restate_the_date_are_no_finding():
+    def spelled_out(table):
+        return table.with_columns(
+            month=pl.col("date").dt.strftime("%B"), day=pl.col("date").dt.day()
+        )
+
+    assert not oddsift.fit(spelled_out(days(31))).scan(spelled_out(day(31))).patterns
+
+
+def test_too_few_periods_are_told(caplog):
+    result = oddsift.fit(days(3)).scan(day(3))
+    assert result.past_periods == 0
+    assert "3 periods" in result.caveat
+    assert result.caveat in caplog.text
+
+
+def test_a_gap_between_history_and_batch(model):
+    later = day(42).with_columns(pl.col("date") + timedelta(weeks=30))
+    assert model.scan(later).past_periods == 42
+
+
+def test_periods_keep_empty_weekends_and_drop_cut_off_ones():
+    hours = np.arange(12, 20 * 24)
+    history = hours[hours // 24 % 7 < 5] * HOUR
+    periods = past_periods(history, (20 * 24 + np.arange(24)) * HOUR, None, steps=False)
+    assert periods.past == 18
+    assert (periods.of_history[history < DAY] == -1).all()
+    assert (np.bincount(periods.of_history[history >= DAY], minlength=19) == 0).sum() == 1 + 4
+
+
+def test_departures_of_steady_counts_are_a_likelihood_ratio():
+    counts = np.array([[30.0] + [10.0] * 20])
+    (score,), (expected,) = departures(counts, np.ones(21), np.zeros(21, int), 0)
+    rate = 230 / 21
+    assert expected == 10
+    assert score == pytest.approx(30 * np.log(30 / rate) + 200 * np.log(10 / rate))
+
+
+def test_departures_allow_for_each_rows_own_spread():
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(50 * rng.gamma([[1000], [8]], [[1 / 1000], [1 / 8]], (2, 57))).astype(
+        float
+    )
+    counts[:, 0] = 90
+    steady, swinging = departures(counts, np.ones(57), np.zeros(57, int), 0).scores
+    assert steady > 8 > 3 > swinging
