@@ -31,6 +31,10 @@ def stray_message(
     )
 
 
+def _is_filled(cells: pl.Series | None) -> bool:
+    return cells is not None and (as_text(cells).str.strip_chars() != "").any()
+
+
 class Encoder:
     """Carries from chunk to chunk the row count, the spellings proven, and what has been said."""
 
@@ -93,9 +97,8 @@ class Encoder:
         unseen = dict(zip(jobs, labels.code_columns(list(jobs.values()), respelled), strict=True))
         for name, (spelling, label) in respelled.items():
             self.schema.tell_once(f"respelled {name}", labels.merging(name, [(label, spelling)]))
-        for index, found in unseen.items():
-            column = self.columns[index]
-            if column.role is Role.EMPTY and len(found):
+        for column in self.schema.columns:  # also where only the modelled ones are coded
+            if column.role is Role.EMPTY and _is_filled(cells.get(column.name)):
                 message = (
                     f"column {quoted(column.name)} was empty in the history and has values here"
                 )

@@ -9,8 +9,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 def fold(text: str) -> str:
     """What is left of a name or value once outer spaces, case and Unicode form are set aside."""
-    text = text.strip().casefold()
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
+    return (text if text.isascii() else unicodedata.normalize("NFKC", text)).strip().casefold()
 
 
 def words(name: str) -> list[str]:

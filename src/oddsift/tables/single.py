@@ -32,7 +32,8 @@ class SingleEncoder:
             {label: code for code, label in enumerate(column.labels, 1)} for column in self.columns
         ]
         self.calendar: dict[Any, list[int]] = {}
-        self.plans: dict[tuple[str, ...], list[Any]] = {}  # a record's keys, in the model's order
+        # By a record's keys: how to read each modelled column, and the key of its time.
+        self.plans: dict[tuple[str, ...], tuple[list[Any], Any]] = {}
 
     def encode(self, record: Mapping[str, Any]) -> tuple[Ints, Floats]:
         try:
@@ -45,21 +46,22 @@ class SingleEncoder:
         return records.codes, records.numbers
 
     def _recalled(self, record: Mapping[str, Any]) -> tuple[Ints, Floats]:
-        plan = self.plans[tuple(record)]
+        steps, time = self.plans[tuple(record)]
         codes, numbers = [], []
-        for key, column, known, edges in zip(
-            plan, self.columns, self.codes, self.edges, strict=False
-        ):
+        for key, column, known, edges in steps:
             cell = record[key]
             if edges is None:
                 codes.append(known[cell if type(cell) is str else _typed(cell)])
+            elif type(cell) is float and abs(cell) <= LARGEST:
+                numbers.append(cell)
+                codes.append(1 + bisect_right(edges, cell))
             else:
                 number = _number(cell, column)
                 numbers.append(number)
                 codes.append(1 + bisect_right(edges, number) if number == number else 0)
         if len(codes) < self.schema.modelled:
-            codes += self.calendar[_hour_of_week(record.get(plan[-1]))]
-        return np.array(codes, np.int32).reshape(-1, 1), np.array(numbers, float).reshape(-1, 1)
+            codes += self.calendar[_hour_of_week(record.get(time))]
+        return np.array(codes, np.int32)[:, None], np.array(numbers, float)[:, None]
 
     def _remember(self, record: Mapping[str, Any], codes: list[int]) -> None:
         found = match(self.schema.names, [key for key in record if type(key) is str])
@@ -68,7 +70,8 @@ class SingleEncoder:
             found.get(self.schema.time or ""),
         ]
         if len(self.plans) < _MOST_REMEMBERED:
-            self.plans[tuple(record)] = plan
+            steps = list(zip(plan, self.columns, self.codes, self.edges, strict=False))
+            self.plans[tuple(record)] = steps, plan[-1]
         for key, column, known, code in zip(plan, self.columns, self.codes, codes, strict=False):
             if column.role is not Role.NUMBER and len(known) < column.arity + _MOST_REMEMBERED:
                 known[record[key] if type(record[key]) is str else _typed(record[key])] = code

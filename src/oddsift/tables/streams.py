@@ -11,7 +11,7 @@ from oddsift.runtime.messages import InputError
 from oddsift.tables import limits
 from oddsift.tables.formats import delimited, header, json_records
 from oddsift.tables.formats.frames import from_records
-from oddsift.tables.formats.text import utf8_blocks
+from oddsift.tables.formats.text import as_utf8, line_blocks
 from oddsift.tables.names import match
 
 Malformed = Callable[[int, str], None]
@@ -32,8 +32,9 @@ def live(
     number = 0
     for lines in _numbered_lines(stream, on_malformed):
         rows, numbers = [], []
-        for number, line in lines:
+        for number, raw in lines:
             try:
+                line = as_utf8(raw).decode()
                 if parser is None and not line.lstrip().startswith("{"):
                     parser = _CsvLines(line, fields)
                     continue
@@ -90,16 +91,16 @@ class _JsonLines:
 
 def _numbered_lines(
     stream: IO[bytes] | BufferedIOBase, on_malformed: Malformed
-) -> Iterator[list[tuple[int, str]]]:
+) -> Iterator[list[tuple[int, bytes]]]:
     """Each arrival's lines that are neither blank nor too long."""
     pieces = iter(lambda: cast(BufferedIOBase, stream).read1(limits.MIB), b"")
     number, overlong = 0, False
-    for block in utf8_blocks(pieces):
+    for block in line_blocks(pieces):
         if not block.endswith(b"\n"):
             overlong = True
             continue
         lines = []
-        for line in block.decode().split("\n")[:-1]:
+        for line in block.split(b"\n")[:-1]:
             number += 1
             if overlong or len(line) > limits.LINE_BYTES:
                 on_malformed(number, limits.LONG_LINE)

@@ -84,7 +84,7 @@ def find_layout(block: bytes, source: str) -> tuple[Layout, int]:
     if "\0" in text.partition("\n")[0] or "\0\0\0" in text[:64]:
         raise InputError(f"{source} is not CSV, JSON, Parquet or xlsx")
     heads = {mark: _head(text, mark) for mark in SEPARATORS if mark in text or mark == ","}
-    separator = max(heads, key=lambda mark: _regularity(heads[mark][0]))
+    separator = max(heads, key=lambda mark: _regularity(*heads[mark]))
     rows, ends = heads[separator]
     if not any(map(header.filled, rows)):
         raise InputError(f"{source} has no header, or one with a cell over the size limit")
@@ -131,9 +131,12 @@ def _head(text: str, separator: str, spaced: bool = True) -> tuple[list[list[str
     return rows, ends
 
 
-def _regularity(rows: list[list[str]]) -> tuple[int, int]:
-    width, count = header.usual_width(rows)
-    return (count, width) if width > 1 else (0, 0)
+def _regularity(rows: list[list[str]], ends: list[int]) -> tuple[int, int]:
+    """Lines, not rows: a wrong separator cuts a cell of several lines into several rows."""
+    width, _ = header.usual_width(rows)
+    spans = zip(rows, np.diff(ends, prepend=0).tolist(), strict=True)
+    lines = sum(count for row, count in spans if len(row) == width and header.filled(row))
+    return (lines, width) if width > 1 else (0, 0)
 
 
 def _count(block: bytes, byte: bytes) -> int:

@@ -22,7 +22,7 @@ from oddsift.tables.formats import json_records
 from oddsift.tables.formats.delimited import read_delimited
 from oddsift.tables.formats.expected import Expected
 from oddsift.tables.formats.frames import first_line, flat
-from oddsift.tables.formats.text import utf8_blocks
+from oddsift.tables.formats.text import as_utf8, line_blocks
 from oddsift.tables.formats.workbook import read_workbook
 from oddsift.tables.names import quoted
 
@@ -149,7 +149,7 @@ def _read_parquet(path: Path, source: str, whole: bool) -> Iterator[pl.DataFrame
 def _read_text(path: Path, source: str, packed: bool, expected: Expected) -> Iterator[pl.DataFrame]:
     if packed:
         _check_unpacking(path, source)
-    blocks = utf8_blocks(_pieces(path, source, packed))
+    blocks = map(as_utf8, line_blocks(_pieces(path, source, packed)))
     first = next(blocks, b"")
     if not first or first.isspace():
         raise InputError(f"{source} is empty")

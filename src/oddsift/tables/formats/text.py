@@ -8,7 +8,7 @@ from itertools import chain
 from oddsift.tables import limits
 
 
-def utf8_blocks(pieces: Iterable[bytes]) -> Iterator[bytes]:
+def line_blocks(pieces: Iterable[bytes]) -> Iterator[bytes]:
     """Regroup `pieces` so that each block ends with a line feed, the only line end left.
 
     A line that grows past the limit is given out unfinished, for the caller to refuse.
@@ -17,14 +17,13 @@ def utf8_blocks(pieces: Iterable[bytes]) -> Iterator[bytes]:
     for piece in _line_feeds(_narrowed(iter(pieces))):
         end = piece.rfind(b"\n") + 1
         if end:
-            whole = piece if end == len(piece) and not rest else rest + memoryview(piece)[:end]
-            yield _as_utf8(whole)
+            yield piece if end == len(piece) and not rest else rest + memoryview(piece)[:end]
         rest = piece[end:] if end else rest + piece
         if len(rest) > limits.LINE_BYTES:
             yield rest
             rest = b""
     if rest:
-        yield _as_utf8(rest + b"\n")
+        yield rest + b"\n"
 
 
 def _narrowed(pieces: Iterator[bytes]) -> Iterator[bytes]:
@@ -45,14 +44,15 @@ def _line_feeds(pieces: Iterator[bytes]) -> Iterator[bytes]:
         yield piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in piece else piece
 
 
-def _as_utf8(block: bytes) -> bytes:
-    """Bytes that are not UTF-8 are Windows-1252, also where the first is on the last line."""
-    return block if block.isascii() else block.decode(errors="oddsift.cp1252").encode()
+def as_utf8(lines: bytes) -> bytes:
+    """Whole lines in UTF-8 or Windows-1252, as UTF-8."""
+    if lines.isascii():
+        return lines
+    from charset_normalizer import from_bytes
 
-
-def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", errors="replace"), error.end
-
-
-codecs.register_error("oddsift.cp1252", _as_cp1252)
+    # With no sample to judge by style, it takes the first encoding that fits. Its judgement of
+    # style would misread short UTF-8 tables.
+    match = from_bytes(lines, 1, 1, threshold=100, cp_isolation=["utf_8", "cp1252"]).best()
+    if match is None:
+        raise UnicodeError("the text is not in UTF-8, UTF-16 or Windows-1252")
+    return match.output()
