@@ -11,7 +11,7 @@ from oddsift.runtime.messages import printable
 
 _GAP = "  "
 _WIDEST = 120  # longer lines are hard to follow
-_LEAST_ROOM = 54  # for a wrapped last column; with less it goes below the others
+_LEAST_ROOM = 54  # for a last column of several lines; with less it goes below the others
 _NARROWEST = 20
 _WIDEST_CELL = 40  # one long value must not push every row aside
 
@@ -60,7 +60,7 @@ class Page:
         widths = [min(max(map(cell_len, c)), _WIDEST_CELL) for c in zip(*cells, strict=True)]
         room = self.width - sum(widths[:-1]) - len(_GAP) * (len(widths) - 1)
         longest = max(cell_len(row[-1]) for row in cells)
-        below = room < min(longest, _LEAST_ROOM)
+        below = room < min(longest, _NARROWEST) or room < min(longest / 2, _LEAST_ROOM)
         for number, row in enumerate(cells):
             lead = "".join(
                 _aligned(cell, width, heading.numeric) + _GAP
