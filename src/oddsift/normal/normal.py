@@ -86,7 +86,7 @@ class Normal:
         return likelihoods
 
     def _comparable(self, records: Records, own: bool, published: bool) -> Floats:
-        """Leaving a record out barely moves a common value, but would break its tie with new ones."""
+        """Leaving a record out barely moves a common value, but would break its ties."""
         in_sample = self.log_likelihoods(records, False, published)
         if not own:
             return in_sample

@@ -27,7 +27,7 @@ def _score(baseline: Baseline, rows: Ints) -> float:
 
 
 def _refined(event: Event, baseline: Baseline, may_drop: bool) -> Ints:
-    """With the rows likeliest under the group's own distribution, if they stand out clearly more."""
+    """With the rows likeliest under the group's own distribution, if they stand out more."""
     model, batch, rows = GroupModel(event.found_by.pool), baseline.batch, event.rows
     for _ in range(2):
         members = rows[batch.in_batch[rows]]
@@ -60,7 +60,7 @@ class Selection:
         return event.strength > -np.inf and self.null.p_value(event.strength).value <= self.level
 
     def _is_loose(self, event: Event) -> bool:
-        """Whether its records need share no value, and so may be several events or include strays."""
+        """Whether its records need share no value, and so may be several events or strays."""
         return self.searches.names[event.found_by.search] == "calibrated"
 
     def _members(self, event: Event) -> Ints:

@@ -12,6 +12,7 @@ from oddsift.runtime.compiled import Floats, Ints
 from oddsift.tables import Records
 
 _BLOCKS = 12
+_BLUR_NATS = 0.4
 
 
 def _surprise(normal: Normal, records: Records, own: bool) -> Floats:
@@ -45,4 +46,7 @@ def given_one_side(pool: Records, periods: Ints, seed: int) -> Floats:
             rows = np.flatnonzero((periods >= start) & (periods < stop))
             normal = Normal(Network.counted(families, side.codes), side, len(side))
             surprise[:, rows] = _surprise(normal, pool.take(rows), own=False)
-    return surprise
+    # Each block has counts of its own. Without a blur, a common value that lies just above a
+    # threshold in one block and just below it in the others would look like a surge.
+    blur = np.random.default_rng(seed).standard_normal(surprise.shape, np.float32)
+    return surprise + _BLUR_NATS * blur
