@@ -1,6 +1,5 @@
 """oddsift rank"""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
@@ -42,26 +41,27 @@ def rank(
     """
     source.check(required=False)
     guard([output, report], [new, source.history], [source.model])
-    import polars as pl
-
     from oddsift.report import text_lists
     from oddsift.tables import chunks
 
     model = source.open() if source.model is not None or source.history else None
-    ranking: Callable[..., pl.DataFrame]
-    ranking = partial(oddsift.rank, **source.keywords()) if model is None else model.rank
+    ranking = (
+        partial(oddsift.rank, new, **source.keywords())
+        if model is None
+        else partial(model.rank, new)
+    )
     screenful = top is None and fdr is None and output.chosen_format() == "table"
     # One more than a screenful tells whether any were left off. A report wants them all.
     most = _SCREENFUL + 1 if screenful and report is None else top
     with progress.task("Ranking"):
-        listed = ranking(new, top=most, fdr=fdr, by=by, values=values or bool(report and not by))
+        listed = ranking(top=most, fdr=fdr, by=by, values=values or bool(report and not by))
     if listed.is_empty() and next(chunks(new)).is_empty():
         raise InputError(f"{'standard input' if new == STANDARD_INPUT else new} has no rows")
     if report is not None:
         from oddsift.report import html
 
         with progress.task("Writing the report"):
-            records = listed if by is None else ranking(new, top=top, fdr=fdr, values=True)
+            records = listed if by is None else ranking(top=top, fdr=fdr, values=True)
             html.write_ranking(records, model, report)
     if not values:
         listed = text_lists.without_values(listed)
