@@ -12,7 +12,7 @@ from oddsift.monitoring.timeline import Finding, MonitorResult, Period
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--<script>"
 COLUMN = '<b id="bold">"&amp;'
-FORMULAS = ["=1+1", "@SUM(A1)", "-x", "'quoted", 'a,"b"\nc', "d;e", "+é€😀", "{{ 7 * 7 }}"]
+FORMULAS = ["=1+1", "@SUM(A1)", "-x", "'quoted", 'a,"b"\nc;d', "+é€😀", "{{ 7 * 7 }}"]
 PLANTED = 30
 
 

@@ -36,8 +36,9 @@ def payload(
 
     `patterns` are keyed as their cards are, and `ranked` holds the records of `ranking`.
     """
-    names, values = _values([*([ranked] if ranked else []), *patterns.values()])
     rules = pl.Series([clipped(pattern.rule) for pattern in patterns.values()], dtype=pl.String)
+    room = _VALUE_BYTES - weight(embedded(rules.to_list()))
+    names, values = _values([*([ranked] if ranked else []), *patterns.values()], room)
     return {
         "names": names,
         "values": values,
@@ -57,7 +58,9 @@ def _turns(source: Examples) -> list[float]:
     return [place / count for place in order.tolist()]
 
 
-def _values(sources: list[Examples]) -> tuple[list[str], dict[int, Sequence[str | None]]]:
+def _values(
+    sources: list[Examples], room: int
+) -> tuple[list[str], dict[int, Sequence[str | None]]]:
     """Whole records, by row. If not all fit, each source keeps about the same share."""
     sources = [source for source in sources if source.values.width]
     if not sources:
@@ -66,7 +69,7 @@ def _values(sources: list[Examples]) -> tuple[list[str], dict[int, Sequence[str 
     rows = [row for source in sources for row in source.rows]
     turns = [turn for source in sources for turn in _turns(source)]
     kept: dict[int, Sequence[str | None]] = {}
-    room = _VALUE_BYTES - weight(embedded(table.columns))
+    room -= weight(embedded(table.columns))
     for place in np.argsort(turns, kind="stable").tolist():
         if room < 3 * table.width:
             break
