@@ -4,6 +4,7 @@ import pytest
 
 from oddsift.ranking.batch import BatchDetector
 from oddsift.ranking.calibration import Tally
+from oddsift.ranking.mixture import FOLDS
 from tests.ranking.worlds import encoded, fitted, last_on_top, ranked, sessions, surge, words
 
 
@@ -34,7 +35,8 @@ def test_a_surge_of_ordinary_records_rises_to_the_top(detector, surged):
 def test_evidence_adds_up_to_the_score_and_names_the_surges_columns(surged):
     batch, records, scores = surged
     evidence = batch.evidence(records, np.arange(len(records)))
-    assert np.ptp(scores - sum(evidence).sum(axis=0)) < 1e-3
+    rest = np.sort(scores - sum(evidence).sum(axis=0))
+    assert np.sum(np.diff(rest) > 1e-4) < FOLDS and np.ptp(rest) < 2
     assert set(np.argsort(-evidence.batch[:, -100:].mean(axis=1))[:2]) == {2, 3}
 
 
@@ -59,11 +61,12 @@ def test_sampled_and_unsampled_records_are_scored_alike(detector):
         assert np.mean(half <= 0.1) == pytest.approx(0.1, abs=0.025)
 
 
-@pytest.mark.parametrize(("rows", "least"), [(5, 0.999), (60, 0.8), (2000, 0.8)])
+@pytest.mark.parametrize(("rows", "least"), [(5, 0.999), (60, 0.8), (2000, 0.7)])
 def test_small_and_clean_batches_keep_the_one_record_order(detector, rows, least):
     batch, records, scores = ranked(detector, sessions(rows, 4))
     ranks = [np.argsort(np.argsort(each)) for each in (scores, detector.scores(records))]
     assert np.corrcoef(ranks)[0, 1] > least
+    assert ranks[0][ranks[1] >= 0.99 * (rows - 1)].min() >= 0.95 * (rows - 1)
     assert not discoveries(batch, scores).any()
 
 

@@ -5,8 +5,8 @@ import pytest
 from oddsift.ranking.features import Features
 from oddsift.ranking.forest import PAIRS, forest_evidence, grow_forest
 from oddsift.ranking.matching import matching_rows
-from oddsift.ranking.mixture import fit_mixture, fit_of
-from oddsift.ranking.tilt import folds_of, learn_tilt, tilt_parts
+from oddsift.ranking.mixture import Mixture, fit_of, folds_of
+from oddsift.ranking.tilt import learn_tilt, tilt_parts
 from oddsift.tables import Options, learn_schema
 from tests.ranking.worlds import sessions, surge, words
 
@@ -87,8 +87,8 @@ def test_the_mixture_recovers_a_known_share_and_weight():
     rng = np.random.default_rng(0)
     evidence = rng.normal(size=(2, 60_000))
     evidence[0, -1500:] += 2  # so the true log likelihood ratio is 2 * evidence - 2
-    mixture = fit_mixture(evidence, 30_000, np.full(2, 0.5), np.full(2, 2.0))
-    np.testing.assert_allclose(mixture.weights, [2, 0], atol=0.3)
+    mixture = Mixture.fit(evidence, 30_000, np.arange(60_000) % 8, np.full(2, 0.5), np.full(2, 2.0))
+    np.testing.assert_allclose(mixture.weights.mean(axis=1), [2, 0], atol=0.3)
     assert mixture.share == pytest.approx(0.05, abs=0.012)
 
 

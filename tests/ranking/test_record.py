@@ -129,3 +129,13 @@ def test_state_and_pickle_keep_scores_and_pvalues(detector):
     for copy in (restored, pickle.loads(pickle.dumps(detector))):
         assert np.array_equal(copy.scores(records), scores)
         assert np.array_equal(copy.calibration.reference, detector.calibration.reference)
+
+
+def test_a_never_seen_value_outranks_a_pair_that_is_only_rare():
+    rare = sessions(10, 2).with_columns(user=pl.lit("u0"), command=pl.lit("c3"))
+    detector = fitted(pl.concat([sessions(5000, 0), rare]).select("user", "command", "site"))
+    table = pl.DataFrame(
+        {"user": ["u0", "u0", "new"], "command": ["c3", "new", "c0"], "site": "s0"}
+    )
+    scores = detector.scores(encoded(detector, table))
+    assert scores[0] < scores[1:].min()

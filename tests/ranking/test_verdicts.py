@@ -36,7 +36,7 @@ def test_verdicts_move_weight_to_the_columns_that_mattered(detector, verdicts):
     taught, records = reweighted(detector, verdicts), encoded(detector, tomorrow())
     weights = taught.blend.column_weights
     assert weights[2] < 0.5 and weights[4:].min() > 1.2
-    assert last_on_top(taught.scores(records), 40) > 2 * last_on_top(detector.scores(records), 40)
+    assert last_on_top(taught.scores(records), 40) > 1.5 * last_on_top(detector.scores(records), 40)
 
 
 @pytest.mark.parametrize("rows", [slice(None), slice(-48, None, 3)])

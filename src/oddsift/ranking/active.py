@@ -19,8 +19,9 @@ class ActiveLearner:
 
     def __init__(self, detector: BatchDetector, records: Records) -> None:
         self._start = self.detector = detector
-        self._evidence = detector.gathered(records, np.arange(len(records)))
-        self._first_scores = self.scores = detector.weighed(records, self._evidence)
+        positions = np.arange(len(records))
+        self._evidence = detector.gathered(records, positions)
+        self._first_scores = self.scores = detector.weighed(records, positions, self._evidence)
         sample = records.take(slice(None, None, len(records) // SAMPLE_ROWS + 1))
         self._features = Features.learn(detector.record.normal.flaggable, detector.history, sample)
         self._bins = self._features.bins(records)

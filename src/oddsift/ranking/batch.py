@@ -16,7 +16,7 @@ from oddsift.ranking.calibration import Calibration, Tail
 from oddsift.ranking.features import Features
 from oddsift.ranking.forest import Forest, forest_evidence, grow_forest
 from oddsift.ranking.matching import matching_rows
-from oddsift.ranking.mixture import USUAL_SHARE, Mixture, fit_mixture, usual_intercept
+from oddsift.ranking.mixture import Mixture, folds_of
 from oddsift.ranking.record import VIEWS, RecordDetector
 from oddsift.ranking.tilt import learn_tilt, tilt_parts
 from oddsift.ranking.verdicts import Lesson, Verdicts, latest, learn_lesson
@@ -37,7 +37,7 @@ _TILT_START = 0.5
 
 
 class Evidence(NamedTuple):
-    """Parts of a score, modelled columns by rows. Untaught, they add up to it less a constant."""
+    """Parts of a score, modelled columns by rows. Untaught, they add up to it less the prior."""
 
     alone: Floats  # how strange the value is in the history
     batch: Floats  # how much it helps to make the record's kind more common in the batch
@@ -133,9 +133,10 @@ class BatchDetector:
         evidence = np.vstack([alone, learners.evidence(bins, keys)])
         prior = _PRIOR_WEIGHTS.copy()
         prior[_ALONE:] *= len(sample) / (len(sample) + _HALF_TRUSTED_ROWS)
-        mixture = fit_mixture(evidence, old, prior, _WEIGHT_DOUBTS)
+        folds = folds_of(keys)
+        mixture = Mixture.fit(evidence, old, folds, prior, _WEIGHT_DOUBTS)
         detector = cls(record, history, tails, learners, mixture, seed)
-        vars(detector)["calibration"] = Calibration(mixture.log_odds(evidence[:, :old]))
+        vars(detector)["calibration"] = Calibration(mixture.log_odds(evidence, folds)[:old])
         return detector._taught(verdicts)
 
     @classmethod
@@ -147,11 +148,13 @@ class BatchDetector:
     def _unlearned(cls, record: RecordDetector, own: bool) -> Self:
         reference = record.calibration.reference
         tail = Tail.of(reference, np.random.default_rng(0))
-        evidence, weights = tail.at(reference)[None], _PRIOR_WEIGHTS[:1]
-        mixture = Mixture(weights, usual_intercept(weights @ evidence), USUAL_SHARE)
+        evidence = tail.at(reference)[None]
+        mixture = Mixture.fixed(_PRIOR_WEIGHTS[:1], evidence)
         history = record.normal.reference.take(slice(len(reference)))
         detector = cls(record, history, (tail,), None, mixture, own=own)
-        vars(detector)["calibration"] = Calibration(mixture.log_odds(evidence))
+        vars(detector)["calibration"] = Calibration(
+            mixture.log_odds(evidence, np.zeros(len(history), int))
+        )
         return detector
 
     def _taught(self, verdicts: Verdicts | None) -> Self:
@@ -162,7 +165,7 @@ class BatchDetector:
         columns = self.record.normal.flaggable
         features = Features.learn(columns, self.history, judged, favour=len(self.history))
         evidence = self.gathered(judged, rows)
-        scores, bins = self.weighed(judged, evidence), features.bins(judged)
+        scores, bins = self.weighed(judged, rows, evidence), features.bins(judged)
         lesson = learn_lesson(features, scores, evidence, bins, verdicts.interesting[rows])
         return replace(self, lessons=(lesson,))
 
@@ -185,29 +188,31 @@ class BatchDetector:
         bins, keys = self.learners.features.bins(records), _keys(positions, self.seed)
         return np.vstack([alone, self.learners.evidence(bins, keys)])
 
-    def weighed(self, records: Records, evidence: Floats) -> Floats:
-        scores = self.mixture.log_odds(evidence)
+    def weighed(self, records: Records, positions: Ints, evidence: Floats) -> Floats:
+        scores = self.mixture.log_odds(evidence, folds_of(_keys(positions, self.seed)))
         for lesson in self.lessons:
             scores = lesson.log_odds(scores, evidence, lesson.features.bins(records))
         return scores
 
     def scores(self, records: Records, positions: Ints) -> Floats:
-        return self.weighed(records, self.gathered(records, positions))
+        return self.weighed(records, positions, self.gathered(records, positions))
 
     def evidence(self, records: Records, positions: Ints) -> Evidence:
         """The parts of each record's score, for its reason."""
-        weights = self.mixture.weights + sum(lesson.weights for lesson in self.lessons)
+        keys = _keys(positions, self.seed)
+        weights = self.mixture.weights[:, folds_of(keys)]
+        weights += sum(lesson.weights[:, None] for lesson in self.lessons)
         parts = self.record.view_parts(records, self.own)
         # Mixing in this way turns the views into the scores of `judge`.
         mixing = np.vstack([self.record.blend.view_weights, np.eye(len(VIEWS))])[: len(self.tails)]
         judged = mixing @ parts.sum(axis=1)
         slopes = np.array([tail.slope(row) for tail, row in zip(self.tails, judged, strict=True)])
-        alone = np.einsum("vr,vcr->cr", mixing.T @ (weights[: len(slopes), None] * slopes), parts)
+        alone = np.einsum("vr,vcr->cr", mixing.T @ (weights[: len(slopes)] * slopes), parts)
         batch, taught = np.zeros((2, *alone.shape))
         if self.learners:
             features = self.learners.features
             batch[features.columns] = self.learners.parts(
-                features.bins(records), _keys(positions, self.seed), weights[_ALONE:]
+                features.bins(records), keys, weights[_ALONE:]
             )
         for lesson in self.lessons:
             taught[lesson.features.columns] += lesson.parts(lesson.features.bins(records))

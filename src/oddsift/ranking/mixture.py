@@ -5,15 +5,21 @@ common in the batch as in the history. So log odds can be fitted without a label
 tell the two tables apart.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from oddsift.runtime.compiled import Floats
+from oddsift.runtime import workers
+from oddsift.runtime.compiled import Floats, Ints
 
+FOLDS = 8
 USUAL_SHARE = 0.02
 _SHARE_DOUBT = 1.5  # the prior's standard deviation of the share's logarithm
 _NEWTON_STEPS = 20
+
+
+def folds_of(keys: Ints) -> Ints:
+    return (keys >> 48) % FOLDS
 
 
 class Fit(NamedTuple):
@@ -57,18 +63,44 @@ def usual_intercept(evidence: Floats) -> float:
 
 
 class Mixture(NamedTuple):
-    weights: Floats
-    intercept: float
+    """Each fold of the records has weights that were fitted without it.
+
+    Weights fitted to all would favour the batch's strangest records, and raise false discoveries.
+    """
+
+    weights: Floats  # kinds of evidence by folds
+    intercepts: Floats
     share: float
 
-    def log_odds(self, evidence: Floats) -> Floats:
-        """Summed row by row, so that a score does not depend on the size of its chunk."""
-        total: Floats = (self.weights[:, None] * evidence).sum(axis=0) + self.intercept
+    @classmethod
+    def fixed(cls, weights: Floats, normal_evidence: Floats) -> Self:
+        intercepts = np.full(FOLDS, usual_intercept(weights @ normal_evidence))
+        return cls(np.repeat(weights[:, None], FOLDS, axis=1), intercepts, USUAL_SHARE)
+
+    @classmethod
+    def fit(
+        cls, evidence: Floats, first_new: int, folds: Ints, prior: Floats, doubt: Floats
+    ) -> Self:
+        def without(fold: int) -> tuple[Floats, float]:
+            kept = folds != fold
+            old = int(kept[:first_new].sum())
+            return likeliest(evidence.compress(kept, axis=1), old, prior, doubt)
+
+        weights, shares = zip(*workers.each(without, range(FOLDS)), strict=True)
+        by_fold = np.transpose(weights)
+        return cls(by_fold[:-1], by_fold[-1], float(np.mean(shares)))
+
+    def log_odds(self, evidence: Floats, folds: Ints) -> Floats:
+        total: Floats = self.intercepts.take(folds)
+        for weights, row in zip(self.weights, evidence, strict=True):
+            total += weights.take(folds) * row
         return total
 
 
-def fit_mixture(evidence: Floats, first_new: int, prior: Floats, doubt: Floats) -> Mixture:
-    """The likeliest weights for `evidence` (kinds by rows), under normal priors.
+def likeliest(
+    evidence: Floats, first_new: int, prior: Floats, doubt: Floats
+) -> tuple[Floats, float]:
+    """Weights for `evidence` (kinds by rows) and an intercept, under normal priors; and the share.
 
     No weight falls below a tenth of its prior. Where the batch says little, they stay at `prior`.
     """
@@ -89,12 +121,14 @@ def fit_mixture(evidence: Floats, first_new: int, prior: Floats, doubt: Floats) 
         free = (weights > least) | (slope > 0)
         step = np.zeros(len(weights))
         step[free] = np.linalg.solve(curvature[np.ix_(free, free)], slope[free])
+        if slope @ step < 0.02:
+            break
         for length in (1, 0.4, 0.1, 0.02):
             trial = np.maximum(weights + length * step, least)
             trial_value, trial_fit = judged(trial)
-            if trial_value > value + 1e-3:
+            if trial_value > value:
                 weights, value, fit = trial, trial_value, trial_fit
                 break
         else:
             break
-    return Mixture(weights[:-1], float(weights[-1]), float(fit.share[0]))
+    return weights, float(fit.share[0])

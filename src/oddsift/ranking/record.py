@@ -6,7 +6,7 @@ history, and the score is their weighted mean:
 - rarity: how rare the values are, each on its own;
 - distance: how far the numbers lie from the nearest history records;
 - surprise: how unlikely the values are given their parents in the network;
-- mismatch: how much less likely the parents make them;
+- mismatch: how much less likely the parents make them, or that they were never seen at all;
 - extremity: how many standard deviations the numbers lie from their medians.
 """
 
@@ -32,6 +32,7 @@ _FIRST_ROOTED = _SURPRISE
 _CATEGORY_WEIGHTS = np.array([0.75, 0.0, 0.35, 0.7, 0.4])
 _NUMBER_WEIGHTS = np.array([0.15, 0.4, 0.15, 0.02, 0.01])
 _LEAST_SPREADS = np.array([0.3, 0.1, 0.3, 0.3, 0.1])
+_NOVELTY_WEIGHT = 0.5  # surprise and rarity count a never-seen value too
 _SCALE_ROWS = 3_000
 _CALIBRATION_ROWS = 50_000
 _BLOCK_CELLS = 32_768
@@ -43,6 +44,8 @@ class Blend(NamedTuple):
     usual: Floats  # each column's mean surprise in the history
     conditioned: Floats  # 1 for a column that a context column bears on, else 0
     column_weights: Floats
+    unseen_below: Floats  # a log marginal under this is that of a never-seen category
+    novelty: Floats  # the weighted log chance that a normal record has one in this column
     centres: Floats  # this and the next two are by view
     spreads: Floats
     view_weights: Floats
@@ -64,9 +67,16 @@ def _judge(
     distance, extremity = terms[_DISTANCE], terms[_EXTREMITY]
     fill_cells(Lookup(*lookup), codes, numbers, own, span, Cells(rarity, mismatch))
     for column in range(len(codes)):
-        usual = by_column[0, column]
+        usual, unseen_below, novelty = (
+            by_column[0, column],
+            by_column[3, column],
+            by_column[4, column],
+        )
         for row in range(rows):
             surprise[column, row] = rarity[column, row] + mismatch[column, row] + usual
+        for row in range(rows):
+            if rarity[column, row] < unseen_below:  # no count can show that it fits the others
+                mismatch[column, row] = min(mismatch[column, row], novelty)
         for row in range(rows):
             distance[column, row] = extremity[column, row] = 0
     fill_closeness(Closeness(*closeness), numbers, own, rarity, extremity, distance)
@@ -106,7 +116,7 @@ class RecordDetector:
     blend: Blend
 
     @classmethod
-    def fit(cls, normal: Normal, seed: int = 0) -> Self:
+    def fit(cls, normal: Normal) -> Self:
         """The reference is already in seeded random order, so its first rows are a sample."""
         schema = normal.schema
         columns = schema.columns[: schema.modelled]
@@ -123,7 +133,11 @@ class RecordDetector:
         weights[_EXTREMITY] *= share > 0
         cells = normal.cells(normal.reference.take(slice(_SCALE_ROWS)), own=True)
         usual = -np.add(*cells).mean(axis=1, dtype=np.float64)
-        blend = Blend(usual, conditioned, flaggable, weights, weights, weights)
+        unseen_below = np.full(len(columns), np.log(0.75 / normal.history_rows))
+        unseen_below[numeric] = -np.inf
+        unseen = cells.marginal < unseen_below[:, None]
+        novelty = _NOVELTY_WEIGHT * np.log((unseen.sum(axis=1) + 1) / (unseen.shape[1] + 1))
+        blend = Blend(usual, conditioned, flaggable, unseen_below, novelty, *[weights] * 3)
         return cls(normal, closeness, blend).reweighted(flaggable, weights)
 
     def reweighted(self, column_weights: Floats, view_weights: Floats) -> Self:
@@ -142,7 +156,7 @@ class RecordDetector:
     @cached_property
     def _tables(self) -> Tables:
         """Few arrays in plain tuples, which Numba takes in several times sooner than named ones."""
-        by_column, by_view = np.array(self.blend[:3], np.float32), np.array(self.blend[3:])
+        by_column, by_view = np.array(self.blend[:-3], np.float32), np.array(self.blend[-3:])
         return tuple(self.normal.lookup), tuple(self.closeness), by_column, by_view
 
     def _block(self, records: Records, rows: slice, own: bool) -> tuple[Floats, Floats]:

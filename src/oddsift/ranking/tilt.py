@@ -8,10 +8,9 @@ without that fold, and a record is scored by the fit that never saw it.
 import numpy as np
 
 from oddsift.ranking.features import Features
-from oddsift.ranking.mixture import fit_of, usual_intercept
+from oddsift.ranking.mixture import FOLDS, fit_of, folds_of, usual_intercept
 from oddsift.runtime.compiled import Floats, Ints, kernel
 
-FOLDS = 8
 _EFFECT_VARIANCE = 0.25
 _STEPS = 6
 _LONGEST_STEP = 0.7  # in log odds, as a root mean square over the rows that matter
@@ -26,10 +25,6 @@ def _add_rows(source: Floats, target: Floats, cells: Ints, to_cells: bool) -> No
             read, write = (np.uint32(row), cell) if to_cells else (cell, np.uint32(row))
             for fold in range(FOLDS):
                 target[write, fold] += source[read, fold]
-
-
-def folds_of(keys: Ints) -> Ints:
-    return (keys >> 48) % FOLDS
 
 
 def learn_tilt(features: Features, bins: Ints, first_new: int, keys: Ints, start: Floats) -> Floats:
