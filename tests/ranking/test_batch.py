@@ -113,3 +113,11 @@ def test_a_table_against_itself_lets_no_record_vouch_for_itself():
     scores = batch.scores(records, np.arange(len(table)))
     assert np.all(batch.calibration.pvalues(scores[-3:]) < 0.01)
     assert np.all(detector.scores(records, own=True)[-3:] > detector.scores(records)[-3:] + 0.3)
+
+
+def test_drift_in_much_of_a_batch_does_not_bury_a_strange_record(detector):
+    drifted = sessions(1000, 1).with_columns(site=pl.lit("s3"), port=pl.lit("p7"))
+    strange = sessions(4, 2).with_columns(user=pl.lit("u0"), command=pl.lit("c3"))
+    batch, _, scores = ranked(detector, pl.concat([sessions(1200, 3), drifted, strange]))
+    assert batch.share > 0.4
+    assert last_on_top(scores, 4) >= 0.75

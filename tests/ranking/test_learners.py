@@ -89,7 +89,7 @@ def test_the_mixture_recovers_a_known_share_and_weight():
     evidence[0, -1500:] += 2  # so the true log likelihood ratio is 2 * evidence - 2
     mixture = Mixture.fit(evidence, 30_000, np.arange(60_000) % 8, np.full(2, 0.5), np.full(2, 2.0))
     np.testing.assert_allclose(mixture.weights.mean(axis=1), [2, 0], atol=0.3)
-    assert mixture.share == pytest.approx(0.05, abs=0.012)
+    assert mixture.shares.mean() == pytest.approx(0.05, abs=0.012)
 
 
 def test_a_new_value_keeps_its_bin_in_any_chunk_and_rare_ones_share_one():

@@ -84,6 +84,16 @@ def _surprises(tails: tuple[Tail, ...], judged: Floats) -> Floats:
     return np.array([tail.at(scores) for tail, scores in zip(tails, judged, strict=True)])
 
 
+def _mixture(evidence: Floats, first_new: int, folds: Ints) -> Mixture:
+    def prior(trust_in_learners: float) -> Floats:
+        return np.append(_PRIOR_WEIGHTS[:_ALONE], trust_in_learners * _PRIOR_WEIGHTS[_ALONE:])
+
+    rows = len(folds) - first_new
+    expected = prior(rows / (rows + _HALF_TRUSTED_ROWS))
+    fitted = Mixture.fit(evidence, first_new, folds, expected, _WEIGHT_DOUBTS)
+    return fitted.unless_drifted(Mixture.fixed(prior(0), evidence[:, :first_new]))
+
+
 @dataclass(frozen=True)
 class BatchDetector:
     """Scores are log posterior odds of being interesting.
@@ -131,10 +141,8 @@ class BatchDetector:
             grow_forest(bins, features.ordered, old, keys, seed),
         )
         evidence = np.vstack([alone, learners.evidence(bins, keys)])
-        prior = _PRIOR_WEIGHTS.copy()
-        prior[_ALONE:] *= len(sample) / (len(sample) + _HALF_TRUSTED_ROWS)
         folds = folds_of(keys)
-        mixture = Mixture.fit(evidence, old, folds, prior, _WEIGHT_DOUBTS)
+        mixture = _mixture(evidence, old, folds)
         detector = cls(record, history, tails, learners, mixture, seed)
         vars(detector)["calibration"] = Calibration(mixture.log_odds(evidence, folds)[:old])
         return detector._taught(verdicts)
@@ -171,8 +179,8 @@ class BatchDetector:
 
     @property
     def share(self) -> float:
-        """The estimated share of interesting records."""
-        return self.mixture.share
+        """The estimated share of records that do not come from the history's process."""
+        return float(self.mixture.shares.mean())
 
     @cached_property
     def calibration(self) -> Calibration:

@@ -15,6 +15,7 @@ from oddsift.runtime.compiled import Floats, Ints
 FOLDS = 8
 USUAL_SHARE = 0.02
 _SHARE_DOUBT = 1.5  # the prior's standard deviation of the share's logarithm
+_DRIFT_SHARE = 0.3
 _NEWTON_STEPS = 20
 
 
@@ -70,12 +71,13 @@ class Mixture(NamedTuple):
 
     weights: Floats  # kinds of evidence by folds
     intercepts: Floats
-    share: float
+    shares: Floats
 
     @classmethod
     def fixed(cls, weights: Floats, normal_evidence: Floats) -> Self:
         intercepts = np.full(FOLDS, usual_intercept(weights @ normal_evidence))
-        return cls(np.repeat(weights[:, None], FOLDS, axis=1), intercepts, USUAL_SHARE)
+        by_fold = np.repeat(weights[:, None], FOLDS, axis=1)
+        return cls(by_fold, intercepts, np.full(FOLDS, USUAL_SHARE))
 
     @classmethod
     def fit(
@@ -88,7 +90,19 @@ class Mixture(NamedTuple):
 
         weights, shares = zip(*workers.each(without, range(FOLDS)), strict=True)
         by_fold = np.transpose(weights)
-        return cls(by_fold[:-1], by_fold[-1], float(np.mean(shares)))
+        return cls(by_fold[:-1], by_fold[-1], np.array(shares))
+
+    def unless_drifted(self, fallback: Self) -> Self:
+        """Give way to `fallback` as the share nears a majority.
+
+        When much of a batch differs from the history, as a rainy day's flights do, what tells the
+        two apart is drift, and would bury the few records that are strange.
+        """
+        trust = 1 / (1 + (self.shares / _DRIFT_SHARE) ** 4)
+        return self._replace(
+            weights=trust * self.weights + (1 - trust) * fallback.weights,
+            intercepts=trust * self.intercepts + (1 - trust) * fallback.intercepts,
+        )
 
     def log_odds(self, evidence: Floats, folds: Ints) -> Floats:
         total: Floats = self.intercepts.take(folds)
