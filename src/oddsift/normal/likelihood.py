@@ -6,8 +6,9 @@ import numpy as np
 
 from oddsift.normal.counts import START_KEY, KeyIndex, extended_key, row_keys, slot_of
 from oddsift.normal.density import GRID_CELLS, near_counts, place
+from oddsift.normal.gains import smoothed_share
 from oddsift.normal.network import Network, Node
-from oddsift.normal.structure import MAX_PARENTS, smoothed_share
+from oddsift.normal.structure import MAX_PARENTS
 from oddsift.runtime import workers
 from oddsift.runtime.compiled import Floats, Ints, kernel
 from oddsift.tables import Records

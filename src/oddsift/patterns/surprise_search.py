@@ -20,6 +20,7 @@ _LEVELS = 256
 _MOST_COLUMNS = 8
 _BLIND_COLUMNS = 3  # a group can be faint in each column alone, so the first few need not pay
 _STARTS = 4
+_MOST_TRIED = 48  # columns, by their score alone
 _SET_COST = 0.7  # of its full description length, as overlapping sets find the same rows
 
 
@@ -101,14 +102,14 @@ class SurpriseSearch:
         )
 
     def _tried(
-        self, split: Split, taken: list[int], totals: Ints, counts: Floats
+        self, split: Split, barred: Ints, totals: Ints, counts: Floats
     ) -> tuple[Floats, Ints]:
         scores, thresholds = np.zeros(len(self.columns)), np.full(len(self.columns), _LEVELS)
-        scores[taken] = -np.inf
+        scores[barred] = -np.inf
         _try_columns(self.cells, split, totals, counts, scores, thresholds)
         return scores, thresholds
 
-    def _grown(self, split: Split, start: int, score: float, threshold: int) -> Region:
+    def _grown(self, split: Split, start: int, score: float, threshold: int, faint: Ints) -> Region:
         """Add the best column in turn, and return the best region on the way."""
         totals, counts = np.zeros(len(split.in_batch), np.uint8), np.zeros((_LEVELS, 2))
         taken, column, best = [], start, (-np.inf, totals > 0, 0)
@@ -122,12 +123,13 @@ class SurpriseSearch:
             if stalled or len(taken) == min(_MOST_COLUMNS, len(self.columns)):
                 columns = tuple(sorted(self.columns[taken[: best[2]]].tolist()))
                 return Region(np.flatnonzero(best[1]), columns, self.cells.penalties[best[2]])
-            scores, thresholds = self._tried(split, taken, totals, counts)
+            scores, thresholds = self._tried(split, np.append(faint, taken), totals, counts)
             column = int(scores.argmax())
             score, threshold = scores[column], int(thresholds[column])
 
     def __call__(self, split: Split) -> list[Region]:
         nothing = np.zeros(len(split.in_batch), np.uint8), np.zeros((_LEVELS, 2))
-        scores, thresholds = self._tried(split, [], *nothing)
-        starts = np.argsort(-scores, kind="stable")[:_STARTS].tolist()
-        return [self._grown(split, k, scores[k], int(thresholds[k])) for k in starts]
+        scores, thresholds = self._tried(split, np.zeros(0, np.int64), *nothing)
+        order = np.argsort(-scores, kind="stable")
+        starts, faint = order[:_STARTS].tolist(), order[_MOST_TRIED:]
+        return [self._grown(split, k, scores[k], int(thresholds[k]), faint) for k in starts]

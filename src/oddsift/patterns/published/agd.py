@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsift.normal.counts import KeyIndex, row_keys
-from oddsift.normal.structure import smoothed_share
+from oddsift.normal.gains import smoothed_share
 from oddsift.patterns.published.finding import Finding, Group, Pool, mean_score, ranked
 from oddsift.runtime.compiled import Floats, Ints, kernel, subkernel
 from oddsift.runtime.messages import InputError
