@@ -108,10 +108,14 @@ class Counts:
         counts = np.bincount(index.groups, weights, len(index.firsts)).astype(np.float64)
         return cls(codes[np.ix_(np.array(columns, np.int64), index.firsts)], counts)
 
+    @classmethod
+    def total(cls, parts: Sequence[Self]) -> Self:
+        combinations = np.hstack([part.combinations for part in parts])
+        counts = np.concatenate([part.counts for part in parts])
+        return cls.of(combinations, range(len(combinations)), counts)
+
     def __add__(self, other: Self) -> Self:
-        combinations = np.hstack([self.combinations, other.combinations])
-        counts = np.concatenate([self.counts, other.counts])
-        return self.of(combinations, range(len(combinations)), counts)
+        return self.total([self, other])
 
     def summed_to(self, positions: Sequence[int]) -> Self:
         """The counts of some of these columns, given by their positions here."""

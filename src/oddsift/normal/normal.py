@@ -6,20 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
+from oddsift.normal.gains import smoothed_share
 from oddsift.normal.likelihood import Cells, Lookup, cells_of, pack
 from oddsift.normal.network import Network
-from oddsift.normal.structure import learn_structure, smoothed_share
+from oddsift.normal.structure import learn_structure
 from oddsift.runtime import workers
 from oddsift.runtime.compiled import Floats, Ints
-from oddsift.tables import Records, Schema
+from oddsift.tables import Records, Schema, sample_size
 
 _RANGE_REFERENCE_ROWS = 50_000
 _TIED_NATS = 0.1
-
-
-def reference_size(columns: int) -> int:
-    """The most history rows that a model keeps."""
-    return int(np.clip(10_000_000 // columns, 20_000, 500_000))
 
 
 @dataclass(frozen=True)
@@ -38,7 +34,7 @@ class Normal:
     def fit(cls, history: Records, seed: int, rough: bool = False) -> Self:
         schema = history.schema
         order = np.random.default_rng(seed).permutation(len(history))
-        reference = history.take(order[: reference_size(len(schema.columns))])
+        reference = history.take(order[: sample_size(len(schema.columns))])
         modelled = schema.columns[: schema.modelled]
         families = learn_structure(
             reference.codes[: schema.modelled],

@@ -23,6 +23,7 @@ _USUAL_SCALE_WEIGHT = 20
 _OUTBREAK_GAP = 5.0
 _MOST_OUTBREAKS = 0.3
 _DRIFT_KNEE = 8.0
+_NO_EVIDENCE = 0.2  # shrinks scores below 0, which differ in their penalties more than in evidence
 
 
 class PValue(NamedTuple):
@@ -83,7 +84,7 @@ class Null:
     def _warped(self, scores: Floats) -> Floats:
         if not self.drift:
             return scores
-        return _DRIFT_KNEE * np.arcsinh(np.maximum(scores, 0) / _DRIFT_KNEE)
+        return _DRIFT_KNEE * np.arcsinh(np.maximum(scores, scores * _NO_EVIDENCE) / _DRIFT_KNEE)
 
     def strength(self, search: int, score: float) -> float:
         return float((self._warped(np.array(score)) - self.centres[search]) / self.scales[search])
