@@ -14,6 +14,7 @@ from oddsift.runtime import workers
 from oddsift.runtime.compiled import Floats, Ints
 from oddsift.tables import Records, Schema, sample_size
 
+_HELD_OUT_ROWS = 3_000
 _RANGE_REFERENCE_ROWS = 50_000
 _TIED_NATS = 0.1
 
@@ -36,8 +37,11 @@ class Normal:
         order = np.random.default_rng(seed).permutation(len(history))
         reference = history.take(order[: sample_size(len(schema.columns))])
         modelled = schema.columns[: schema.modelled]
+        # Edges suit the rows that chose them, even left out. A short history's p-values would
+        # run low if all of its rows had a say.
+        held_out = 0 if rough or len(reference) < 200 else min(len(reference) // 2, _HELD_OUT_ROWS)
         families = learn_structure(
-            reference.codes[: schema.modelled],
+            reference.codes[: schema.modelled, : len(reference) - held_out],
             np.array([column.context for column in modelled]),
             rough,
         )
