@@ -100,9 +100,9 @@ def test_a_batch_with_more_of_one_context_is_no_discovery():
     history = sessions(9000, 0)
     batch, records, scores = ranked(fitted(history, context=["user"]), table)
     assert np.mean(batch.calibration.pvalues(scores[1000:]) <= 0.1) < 0.14
+    assert batch.share < 0.08
     assert not np.array(batch.evidence(records, np.arange(len(table))))[:, 0].any()
-    batch, _, scores = ranked(fitted(history), table)
-    assert np.mean(batch.calibration.pvalues(scores[1000:]) <= 0.1) > 0.3
+    assert ranked(fitted(history), table)[0].share > 0.12
 
 
 def test_a_table_against_itself_lets_no_record_vouch_for_itself():
