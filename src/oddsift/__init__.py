@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from oddsift.patterns.pattern import Pattern
     from oddsift.patterns.published.scan import subset_scan
     from oddsift.result import ScanResult
+    from oddsift.review import Question, Review
 
 # Imported on first use, so that `oddsift --help` need not wait for Numba and Polars.
 _HOMES = {
@@ -23,6 +24,8 @@ _HOMES = {
     "Model": "model",
     "MonitorResult": "monitoring.timeline",
     "Pattern": "patterns.pattern",
+    "Question": "review",
+    "Review": "review",
     "ScanResult": "result",
     "Watch": "lists.watch",
     "evaluate": "evaluation.run",
@@ -40,6 +43,8 @@ __all__ = [
     "Model",
     "MonitorResult",
     "Pattern",
+    "Question",
+    "Review",
     "ScanResult",
     "Watch",
     "evaluate",

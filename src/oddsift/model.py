@@ -14,11 +14,14 @@ from oddsift.normal import Normal
 from oddsift.patterns.known import Known
 from oddsift.patterns.regions import LEAST_ROWS
 from oddsift.result import ScanResult
+from oddsift.review import Review
 from oddsift.runtime import archive, progress
 from oddsift.runtime.checks import whole_number
 from oddsift.runtime.files import FilePath
-from oddsift.runtime.messages import InputError
+from oddsift.runtime.messages import InputError, notice
 from oddsift.tables import Options, Records, Schema, Table, learn_schema
+from oddsift.verdict_tables import read_verdicts
+from oddsift.verdicts import Ledger
 
 if TYPE_CHECKING:
     from oddsift.ranking.paper import Detector
@@ -33,6 +36,7 @@ class Model:
 
     ranker: Ranker
     known: tuple[Known, ...] = ()
+    _ledger: Ledger | None = None
 
     @property
     def schema(self) -> Schema:
@@ -44,7 +48,11 @@ class Model:
 
     def score(self, table: Table) -> pl.DataFrame:
         """Each record on its own, in input order: `row`, `score` and `p_value`."""
-        return self.ranker.score(table)
+        table = settled(table)
+        scored = self.ranker.score(table)
+        if hidden := self.ranker.hidden_in_scores(table, scored):
+            notice(str(hidden))
+        return scored
 
     def rank(
         self,
@@ -59,7 +67,11 @@ class Model:
         `fdr` keeps the lines whose q-value is at most that. `by` gives a line for each value of a
         column, with its worst record. `values` appends each record's own values.
         """
-        return self.ranker.rank(table, Wanted(top, fdr, by, values))
+        wanted, table = Wanted(top, fdr, by, values), settled(table)
+        ranked = self.ranker.rank(table, wanted)
+        if hidden := self.ranker.hidden_in_list(table, wanted, ranked):
+            notice(str(hidden))
+        return ranked
 
     def explain(self, table: Table, rows: int | Iterable[int]) -> pl.DataFrame:
         """For each of `rows` and each column: the value, its counts and its part of `score`."""
@@ -67,7 +79,8 @@ class Model:
 
     def watch(self, top: int = 100) -> Watch:
         """An object that takes a stream's records and keeps the `top` strangest."""
-        return Watch(self.ranker.judge, top)
+        untaught = self.ranker.untaught
+        return Watch(self.ranker.judge, top, untaught.judge if untaught else None)
 
     def scan(
         self,
@@ -86,7 +99,14 @@ class Model:
         """
         wanted = scanning.demands(level, groups, replicates, self.ranker.seed)
         records = self.schema.encode(table)
-        return scanning.scan_records(self.ranker, self.known, records, wanted, method, settings)
+        marked = self.ledger.known
+        known = (*self.known, *marked)
+        result = scanning.scan_records(self.ranker, known, records, wanted, method, settings)
+        if self._ledger is None:
+            return result
+        names = {pattern.name for pattern in marked}
+        hidden = sum(len(again.rows) for again in result.known if again.name in names)
+        return replace(result, hidden_by_verdicts=hidden)
 
     def with_known(self, name: str, examples: Table | Records) -> Self:
         """A model whose scans name recurrences of these records' pattern, and do not alert."""
@@ -95,6 +115,38 @@ class Model:
             raise InputError(f"the known pattern {name!r} needs at least {LEAST_ROWS} examples")
         others = [known for known in self.known if known.name != name]
         return replace(self, known=(*others, Known(name, records)))
+
+    def feedback(self, verdicts: Table, batch: Table | None = None) -> Self:
+        """A model that has also learned from these verdicts.
+
+        They are a report's saved file, or any table with a `verdict` column and either the
+        records' own columns, or their `row` or ID in `batch`.
+        """
+        given = read_verdicts(self.schema, verdicts, batch)
+        if self.ranker.published:
+            notice("the paper's detectors take no verdicts, so these will change only `scan`")
+        return self.with_ledger(self.ledger.plus(given))
+
+    @property
+    def verdicts(self) -> pl.DataFrame:
+        """Oldest first: number, verdict, pattern, the `records` that it stands for, and values."""
+        return self.ledger.listed()
+
+    def without_verdicts(self, numbers: int | Iterable[int] | None = None) -> Self:
+        """The model as if the verdicts with these numbers, or else all, had never been given."""
+        return self.with_ledger(self.ledger.without(numbers))
+
+    def review(self, table: Table, file: FilePath | None = None) -> Review:
+        """A loop that asks for verdicts and re-ranks. They are kept in `file`, if one is named."""
+        return Review(self, table, file)
+
+    @property
+    def ledger(self) -> Ledger:
+        return self._ledger or Ledger.empty(self.ranker.normal.reference)
+
+    def with_ledger(self, ledger: Ledger) -> Self:
+        ranker = replace(self.ranker, verdicts=ledger.for_ranking())
+        return replace(self, ranker=ranker, _ledger=ledger if ledger.lines else None)
 
     def save(self, path: FilePath) -> None:
         """Write one data-only file. It holds records of the history: guard it as you do them."""
@@ -106,6 +158,7 @@ class Model:
             "normal": self.ranker.normal.to_state(),
             "ranker": self.ranker.to_state(),
             "known": [{"name": k.name, "examples": k.examples.to_state()} for k in self.known],
+            "verdicts": self.ledger.to_state(),
         }
 
     @classmethod
@@ -115,7 +168,9 @@ class Model:
         known = (
             Known(k["name"], Records.from_state(k["examples"], schema)) for k in state["known"]
         )
-        return cls(Ranker.from_state(state["ranker"], normal), tuple(known))
+        model = cls(Ranker.from_state(state["ranker"], normal), tuple(known))
+        verdicts = state.get("verdicts")
+        return model.with_ledger(Ledger.from_state(verdicts, schema)) if verdicts else model
 
 
 def fit(

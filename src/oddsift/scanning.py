@@ -1,6 +1,7 @@
 """One scan, from the user's settings to the result."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from numbers import Real
 
 from oddsift.lists.ranker import Ranker, Weighed
@@ -59,6 +60,9 @@ def scan_records(
         weighed = ranker.weigh(records)
         return weighed, outcome.rescore(weighed.scores)
 
+    def untaught_scores(untaught: Ranker) -> Floats:
+        return outcome.rescore(untaught.weigh(records).scores)
+
     return ScanResult(
         *outcome.p_value,
         patterns=outcome.patterns,
@@ -73,4 +77,5 @@ def scan_records(
         records=records,
         normal=ranker.normal,
         weigh=weigh,
+        untaught_scores=partial(untaught_scores, ranker.untaught) if ranker.untaught else None,
     )

@@ -12,7 +12,18 @@ from oddsift.report.terminal import Page
 from oddsift.runtime.messages import InputError
 
 # Each is a function in the module of the same name. The help lists them in this order.
-COMMANDS = ("demo", "scan", "rank", "monitor", "watch", "evaluate", "fit", "inspect")
+COMMANDS = (
+    "demo",
+    "scan",
+    "rank",
+    "monitor",
+    "watch",
+    "review",
+    "feedback",
+    "evaluate",
+    "fit",
+    "inspect",
+)
 BAD_INPUT = 2
 
 app = App(

@@ -12,12 +12,14 @@ import polars as pl
 from oddsift.lists import explaining, frames, rollup, shortlist
 from oddsift.lists.chunked import Chunk, Chunks, encoded
 from oddsift.lists.facts import Facts
+from oddsift.lists.hidden import Hidden, leading
 from oddsift.lists.judges import Alone, Judge, Published, Together
 from oddsift.lists.shortlist import Shortlist
 from oddsift.normal import Normal
 from oddsift.ranking.batch import SAMPLE_ROWS, BatchDetector
 from oddsift.ranking.calibration import Tally
 from oddsift.ranking.record import RecordDetector
+from oddsift.ranking.verdicts import Verdicts, reweighted
 from oddsift.runtime import progress
 from oddsift.runtime.checks import whole_number
 from oddsift.runtime.compiled import Floats
@@ -67,7 +69,8 @@ class Weighed:
 class Ranker:
     """`published`, if the user chose one of the paper's detectors, serves all but `weigh`.
 
-    `own` says that the tables given are the history itself.
+    `own` says that the tables given are the history itself. `detector` stays as it was fitted,
+    whatever the `verdicts`, so that taking them away gives back the earlier scores exactly.
     """
 
     normal: Normal
@@ -75,6 +78,7 @@ class Ranker:
     seed: int
     published: "FittedDetector | None" = None
     own: bool = False
+    verdicts: Verdicts | None = None
 
     @classmethod
     def fit(cls, normal: Normal, detector: "Detector | str | None", seed: int) -> Self:
@@ -86,11 +90,21 @@ class Ranker:
         return cls(normal, RecordDetector.fit(normal), seed, published)
 
     @cached_property
+    def taught(self) -> RecordDetector:
+        """`detector`, re-weighted by the verdicts and calibrated afresh."""
+        return self.detector if self.verdicts is None else reweighted(self.detector, self.verdicts)
+
+    @cached_property
+    def untaught(self) -> "Ranker | None":
+        """The same without the verdicts, if there are any."""
+        return None if self.verdicts is None else replace(self, verdicts=None)
+
+    @cached_property
     def judge(self) -> Alone | Published:
         """The judge of single records."""
         facts = Facts(self.normal, self.own)
         if self.published is None:
-            return Alone(facts, self.detector)
+            return Alone(facts, self.taught)
         return Published.of(facts, self.published)
 
     def score(self, table: Table) -> pl.DataFrame:
@@ -118,6 +132,23 @@ class Ranker:
             parts = (shortlist.judged(chunk, judge, top, fdr) for chunk in chunks)
             return listed(judge, *shortlist.merged_judgements(parts, judge, top), wanted)
 
+    def hidden_in_scores(self, table: Table, scored: pl.DataFrame) -> Hidden | None:
+        """What the verdicts did to `scored`, which `score` gave. None if there are none."""
+        if self.untaught is None:
+            return None
+        before = self.untaught.score(table)
+        return Hidden.by_scores(before["score"].to_numpy(), scored["score"].to_numpy())
+
+    def hidden_in_list(self, table: Table, wanted: Wanted, ranked: pl.DataFrame) -> Hidden | None:
+        """What the verdicts did to `ranked`, which `rank` gave. None if there are none."""
+        if self.untaught is None:
+            return None
+        first = wanted.top or (None if wanted.fdr else leading(len(ranked)))
+        before = self.untaught.rank(table, replace(wanted, top=first, values=False))
+        noun = "record" if wanted.by is None else "group"
+        # The first column is the row, or else the group.
+        return Hidden.between(before.to_series(), ranked.to_series()[:first], first, noun)
+
     def weigh(self, records: Records) -> Weighed:
         chunk = Chunk(records, 0)
         judge = self.batch_judge([chunk])
@@ -125,7 +156,8 @@ class Ranker:
 
     def batch_judge(self, chunks: Iterable[Chunk]) -> Together:
         if self.own:
-            return Together(self.judge.facts, BatchDetector.of_history(self.detector), None)
+            detector = BatchDetector.of_history(self.taught, self.verdicts)
+            return Together(self.judge.facts, detector, None)
         parts = (shortlist.sampled(chunk, self.seed) for chunk in chunks)
         return self.learned_from(shortlist.merged(parts, SAMPLE_ROWS))
 
@@ -133,7 +165,7 @@ class Ranker:
         # Codes of new values depend on how the batch was cut, until they are numbered afresh.
         records = sample.records.under(self.normal.schema)
         learned = BatchDetector.fit(
-            self.normal, self.detector, records, sample.positions, self.seed
+            self.normal, self.taught, records, sample.positions, self.seed, self.verdicts
         )
         return Together(self.judge.facts, learned, records)
 
@@ -155,7 +187,10 @@ class Ranker:
             return self
         columns = tuple(replace(c, context=c.context or c.name == name) for c in schema.columns)
         history = replace(self.normal.reference, schema=replace(schema, columns=columns))
-        return replace(Ranker.fit(Normal.fit(history, self.seed), None, self.seed), own=self.own)
+        ranker = Ranker.fit(Normal.fit(history, self.seed), None, self.seed)
+        if (verdicts := self.verdicts) is not None:
+            verdicts = verdicts._replace(records=replace(verdicts.records, schema=history.schema))
+        return replace(ranker, own=self.own, verdicts=verdicts)
 
     def to_state(self) -> dict[str, Any]:
         published = self.published.to_state() if self.published else None

@@ -20,7 +20,7 @@ _MINOR = 0.3  # a cause with less than this share of the greatest one's part is 
 _NOTABLE_LIKENESS = 0.5  # in log odds
 _ALIKE = "it is like records that were judged interesting"
 _COMBINATION = "no one value stands out, but together they do"
-_JOINT = ". Also, "
+JOINT = ". Also, "
 
 
 def standing_out(calibration: Calibration, scores: Floats) -> Flags:
@@ -117,5 +117,5 @@ def _value(records: Records, column: int, row: int) -> str:
 
 def _joined(first: Texts, second: Texts) -> Texts:
     both = second != ""
-    first[both] += _JOINT + second[both]
+    first[both] += JOINT + second[both]
     return first

@@ -11,10 +11,12 @@ import polars as pl
 
 from oddsift.lists import frames
 from oddsift.lists.chunked import Chunk, encoded
+from oddsift.lists.hidden import Hidden
 from oddsift.lists.judges import Alone, Judge, reasons_of
-from oddsift.lists.shortlist import Shortlist
+from oddsift.lists.shortlist import Shortlist, highest
 from oddsift.runtime.checks import whole_number
-from oddsift.runtime.messages import InputError
+from oddsift.runtime.compiled import Floats, Ints
+from oddsift.runtime.messages import InputError, notice
 from oddsift.tables import Records, Table
 
 
@@ -40,15 +42,18 @@ class Entry:
 class Watch:
     """Keeps the `top` highest scores. Of equal scores, the earlier record stays.
 
-    It changes with every record, so give each thread its own.
+    It changes with every record, so give each thread its own. `untaught` is the judge as it was
+    before any verdicts, if there are some.
     """
 
-    def __init__(self, judge: Judge, top: int) -> None:
+    def __init__(self, judge: Judge, top: int, untaught: Judge | None = None) -> None:
         self.top = whole_number("top", top, least=1)
         self.seen = 0
         self._judge, self._schema = judge, judge.facts.normal.schema
         self._heap: list[tuple[float, int, Entry]] = []  # the next to leave comes first
         self._least = -np.inf  # the score that a record must beat
+        self._untaught = untaught
+        self._untaught_heap: list[tuple[float, int]] = []
 
     def __repr__(self) -> str:
         return f"<oddsift.Watch of the top {self.top:,} among {self.seen:,} records>"
@@ -58,12 +63,9 @@ class Watch:
         if not isinstance(record, (dict, Mapping)):  # a dict is told far sooner
             raise InputError(f"a record maps column names to values; {record!r:.60} does not")
         codes, numbers = self._schema.encode_one(record)
-        judge, row = self._judge, self.seen
-        if isinstance(judge, Alone):
-            score = judge.detector.score_one(codes.ravel(), numbers.ravel())
-        else:
-            coded = Records(self._schema, codes, numbers, None, None, ())
-            score = float(judge.scores(coded, np.array([row]))[0])
+        row, score = self.seen, self._score_one(self._judge, codes, numbers)
+        if self._untaught is not None:
+            self._note_untaught(self._score_one(self._untaught, codes, numbers), row)
         self.seen += 1
         return None if score <= self._least else self._admit(self._entry(dict(record), row, score))
 
@@ -83,8 +85,18 @@ class Watch:
             entered = [entry for entry in entered if (entry.score, -entry.row) >= self._heap[0][:2]]
         return sorted(entered, key=lambda entry: entry.row)
 
+    @property
+    def hidden(self) -> Hidden | None:
+        """The records that would be in the top but for the verdicts. None if there are none."""
+        if self._untaught is None:
+            return None
+        before, now = ([held[1] for held in heap] for heap in (self._untaught_heap, self._heap))
+        return Hidden.between(before, now, self.top, "record")
+
     def ranking(self) -> pl.DataFrame:
         """The top so far, best first: row, score, p_value and reason."""
+        if self.seen and (hidden := self.hidden):
+            notice(str(hidden))
         entries = [entry for *_, entry in sorted(self._heap, reverse=True)]
         ids = pl.Series([entry.id for entry in entries], strict=False)
         rows = np.array([entry.row for entry in entries], np.int64)
@@ -96,6 +108,16 @@ class Watch:
                 pl.Series("reason", [entry.reason for entry in entries], pl.String),
             ]
         )
+
+    def _score_one(self, judge: Judge, codes: Ints, numbers: Floats) -> float:
+        if isinstance(judge, Alone):
+            return judge.detector.score_one(codes.ravel(), numbers.ravel())
+        coded = Records(self._schema, codes, numbers, None, None, ())
+        return float(judge.scores(coded, np.array([self.seen]))[0])
+
+    def _note_untaught(self, score: float, row: int) -> None:
+        push = heapq.heappush if len(self._untaught_heap) < self.top else heapq.heappushpop
+        push(self._untaught_heap, (score, -row))
 
     def _entry(self, record: Mapping[str, Any], row: int, score: float) -> Entry:
         judge, scores = self._judge, np.array([score])
@@ -117,6 +139,10 @@ class Watch:
         judge = self._judge
         scores = judge.scores(chunk.records, chunk.positions)
         self.seen += len(scores)
+        if self._untaught is not None:
+            before = self._untaught.scores(chunk.records, chunk.positions)
+            for at in highest(before, self.top).tolist():
+                self._note_untaught(float(before[at]), chunk.start + at)
         if scores.max(initial=-np.inf) <= self._least:
             return []
         found = Shortlist(chunk.records, chunk.positions, scores)

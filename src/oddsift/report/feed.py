@@ -6,6 +6,7 @@ from typing import IO
 import polars as pl
 
 from oddsift import Entry, Watch
+from oddsift.lists.hidden import counted_in
 from oddsift.report import export, wording
 from oddsift.report.terminal import Page
 from oddsift.report.text_lists import write_frame
@@ -58,6 +59,7 @@ class Feed:
     def _export(self, frame: pl.DataFrame, event: str) -> None:
         frame = frame.rename({"event": "event_input"}, strict=False)
         frame.insert_column(0, pl.Series("event", [event] * len(frame), pl.String))
+        frame = counted_in(frame, self.watch.hidden)
         if self.format == "csv":
             self.stream.writelines(export.csv_parts(frame, header=not self.begun))
         else:

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from oddsift.lists.hidden import Hidden
 from oddsift.report import wording
 from oddsift.report.terminal import Heading, Page
 
@@ -22,8 +23,16 @@ def write_frame(page: Page, frame: pl.DataFrame, notes: Sequence[str] = ()) -> N
     page.table(headings, rows, notes)
 
 
-def write_ranking(page: Page, frame: pl.DataFrame, fdr: float | None, shortened: bool) -> None:
+def write_ranking(
+    page: Page,
+    frame: pl.DataFrame,
+    fdr: float | None,
+    shortened: bool,
+    hidden: Hidden | None = None,
+) -> None:
     """`shortened` says that the list was cut without the user's asking."""
+    if hidden:
+        page.say(str(hidden), "yellow")
     if fdr is not None and frame.is_empty():
         page.say(f"Nothing found at a false discovery rate of {fdr:g}.", "bold green")
         return

@@ -16,6 +16,8 @@ _LABEL_WIDTH = 9
 def write_scan(page: Page, result: ScanResult) -> None:
     page.say(wording.verdict(result), "bold red" if result.patterns else "bold green")
     page.say(wording.comparison(result), "dim")
+    if hidden := wording.set_aside(result):
+        page.say(hidden, "yellow")
     if result.caveat:
         page.say(result.caveat[0].upper() + result.caveat[1:].rstrip(".") + ".", "yellow")
     for number, pattern in enumerate(result.patterns, 1):

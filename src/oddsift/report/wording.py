@@ -59,6 +59,13 @@ def comparison(result: ScanResult) -> str:
     return f"Compared{method} with {others}, at level {result.level:g}."
 
 
+def set_aside(result: ScanResult) -> str:
+    """What verdicts kept out of the scan; empty if the model has none."""
+    if result.hidden_by_verdicts is None:
+        return ""
+    return f"Patterns marked normal hid {counted(result.hidden_by_verdicts, 'record')}."
+
+
 def monitor_verdict(result: MonitorResult) -> str:
     """This run of the monitor in one sentence."""
     fresh = result.periods[len(result.periods) - result.fresh :]

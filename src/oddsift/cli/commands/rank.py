@@ -1,7 +1,7 @@
 """oddsift rank"""
 
-from functools import partial
-from typing import Annotated
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, validators
 
@@ -9,7 +9,12 @@ import oddsift
 from oddsift.cli.options import OUTPUT, Count, Output, Report, Source
 from oddsift.cli.output import STANDARD_INPUT, deliver, guard
 from oddsift.runtime import progress
-from oddsift.runtime.messages import InputError
+from oddsift.runtime.messages import InputError, notice
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from oddsift.lists.hidden import Hidden
 
 _SCREENFUL = 20
 
@@ -41,32 +46,44 @@ def rank(
     """
     source.check(required=False)
     guard([output, report], [new, source.history], [source.model])
+    from oddsift.lists.hidden import counted_in
+    from oddsift.lists.ranker import Wanted
     from oddsift.report import text_lists
     from oddsift.tables import chunks
 
     model = source.open() if source.model is not None or source.history else None
-    ranking = (
-        partial(oddsift.rank, new, **source.keywords())
-        if model is None
-        else partial(model.rank, new)
-    )
+
+    def ranking(wanted: Wanted) -> "pl.DataFrame":
+        if model is None:
+            return oddsift.rank(new, **asdict(wanted), **source.keywords())
+        return model.ranker.rank(new, wanted)
+
+    def hidden_in(listed: "pl.DataFrame", wanted: Wanted) -> "Hidden | None":
+        return None if model is None else model.ranker.hidden_in_list(new, wanted, listed)
+
     screenful = top is None and fdr is None and output.chosen_format() == "table"
     # One more than a screenful tells whether any were left off. A report wants them all.
     most = _SCREENFUL + 1 if screenful and report is None else top
     with progress.task("Ranking"):
-        listed = ranking(top=most, fdr=fdr, by=by, values=values or bool(report and not by))
+        listed = ranking(Wanted(most, fdr, by, values or bool(report and not by)))
+        hidden = hidden_in(listed, Wanted(_SCREENFUL if screenful else top, fdr, by))
     if listed.is_empty() and next(chunks(new)).is_empty():
         raise InputError(f"{'standard input' if new == STANDARD_INPUT else new} has no rows")
     if report is not None:
         from oddsift.report import html
 
         with progress.task("Writing the report"):
-            records = listed if by is None else ranking(top=top, fdr=fdr, values=True)
-            html.write_ranking(records, model, report)
+            records = listed if by is None else ranking(Wanted(top, fdr, values=True))
+            unseen = hidden if by is None else hidden_in(records, Wanted(top, fdr))
+            html.write_ranking(records, model, report, hidden=unseen)
     if not values:
         listed = text_lists.without_values(listed)
     shown = listed.head(_SCREENFUL) if screenful else listed
     shortened = len(shown) < len(listed)
+    if hidden and output.chosen_format() != "table":
+        notice(str(hidden))
     deliver(
-        output, lambda page: text_lists.write_ranking(page, shown, fdr, shortened), lambda: shown
+        output,
+        lambda page: text_lists.write_ranking(page, shown, fdr, shortened, hidden),
+        lambda: counted_in(shown, hidden),
     )

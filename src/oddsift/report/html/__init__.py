@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from oddsift.lists.hidden import Hidden
 from oddsift.model import Model
 from oddsift.monitoring.timeline import MonitorResult
 from oddsift.report.html import page, views
@@ -14,10 +15,14 @@ def write_scan(result: ScanResult, path: FilePath) -> None:
 
 
 def write_ranking(
-    ranking: pl.DataFrame, model: Model | None, path: FilePath, records: int | None = None
+    ranking: pl.DataFrame,
+    model: Model | None,
+    path: FilePath,
+    records: int | None = None,
+    hidden: Hidden | None = None,
 ) -> None:
     """`ranking` comes from `rank(values=True)`, and the batch had `records` rows, if known."""
-    page.write(views.ranking(ranking, model.schema if model else None, records), path)
+    page.write(views.ranking(ranking, model.schema if model else None, records, hidden), path)
 
 
 def write_monitor(result: MonitorResult, path: FilePath) -> None:

@@ -8,6 +8,7 @@ import polars as pl
 from markupsafe import Markup
 
 from oddsift.lists.frames import free_name
+from oddsift.lists.hidden import Hidden
 from oddsift.monitoring.timeline import Finding, MonitorResult, Period
 from oddsift.report.html import page, timeline
 from oddsift.report.html.payload import LIST_COLUMNS, MOST_EXAMPLES, MOST_LISTED, Examples, payload
@@ -52,7 +53,9 @@ def scan(result: ScanResult) -> str:
     )
 
 
-def ranking(ranked: pl.DataFrame, schema: Schema | None, records: int | None) -> str:
+def ranking(
+    ranked: pl.DataFrame, schema: Schema | None, records: int | None, hidden: Hidden | None = None
+) -> str:
     top = ranked.head(MOST_LISTED)
     after = top.columns[top.get_column_index("reason") + 1 :]
     listed = top.drop(name for name in after if name not in LIST_COLUMNS)
@@ -67,6 +70,7 @@ def ranking(ranked: pl.DataFrame, schema: Schema | None, records: int | None) ->
         standing_out=int((ranked["q_value"] <= _FALSE_DISCOVERIES).sum()),
         rate=_FALSE_DISCOVERIES,
         records=records,
+        hidden=hidden,
         schema=schema,
     )
 
