@@ -81,7 +81,8 @@ def prioritization(name, experiment, measures, options):
         [label, with_interval(metrics.mean_estimate(np.array(errors[label, PAPER_ROWS])))]
         for label in detectors
     ]
-    title = f"{name}: A1, A2 chosen in {chosen} of {options.histories} histories"
+    counts = ", ".join(f"by {measure} in {count}" for measure, count in chosen.items())
+    title = f"{name}: of {options.histories} histories, A1, A2 is the best subset {counts}"
     print_table(title, ["Detector", "Error, %"], [["optimal", f"{100 * optimal:.3f}"], *lines])
     series = {label: [(n, np.mean(errors[label, n])) for n in HISTORY_ROWS] for label in plotted}
     series["optimal"] = [(n, optimal) for n in HISTORY_ROWS]
@@ -171,7 +172,7 @@ def weakened(name, weaken, amounts, across, options):
         f"{name}: ROC / PR on {len(numbers)} releases each. {across.title}:",
         ["Method", *across.ticks.values()],
         [
-            [method, *(f"{s.roc.value:.1%} / {s.average_precision.value:.1%}" for s in line)]
+            [method, *(f"{s.roc.value:.0%} / {s.average_precision.value:.0%}" for s in line)]
             for method, line in by_method.items()
         ],
     )
@@ -216,7 +217,7 @@ def speed(options):
         series[method] = [(rows, t) for rows, t in zip(BATCH_ROWS, times, strict=True) if t]
         lines.append([method, *(f"{t:.2g}" if t else "refused" for t in times)])
     print_table("speed: seconds, by batch size", ["Method", *map("{:,}".format, BATCH_ROWS)], lines)
-    up = chart.Axis("Seconds", {10.0**n: f"{10.0**n:g}" for n in range(-3, 2)}, logarithmic=True)
+    up = chart.Axis("Seconds", {10.0**n: f"{10.0**n:g}" for n in range(-4, 2)}, logarithmic=True)
     across = chart.counts("Records in the batch", BATCH_ROWS)
     save(options.images, "speed", chart.lines(across, up, series))
 

@@ -11,7 +11,7 @@ from oddsift.report.html import page
 
 Points = Sequence[tuple[float, float]]
 
-_LEFT, _RIGHT, _TOP, _BOTTOM = 52, 384, 10, 240
+_LEFT, _RIGHT, _TOP, _BOTTOM = 52, 378, 10, 240
 # Each reads on a light and on a dark ground, and the dashes serve where colour does not.
 _COLOURS = ("#e4571f", "#2f7fe0", "#1f9e89", "#8a93a3", "#a864d6", "#c39400", "#d6549b")
 _DASHES = ("none", "none", "7 3", "2 3", "9 3 2 3", "4 3", "1 4")
