@@ -80,7 +80,8 @@ class Lines(NamedTuple):
             raise InputError(f"{source}: {count:,} verdicts are more than the {MOST_LINES:,} taken")
         interesting = _meanings(words, f"{source}, column {quoted(heading)}")
         frame = frame.filter(words.is_not_null()).drop(heading)
-        own = {name: spelling for name, spelling in own.items() if spelling != heading}
+        ours = {heading} if whole else {heading, "row"}
+        own = {name: spelling for name, spelling in own.items() if spelling not in ours}
         others = frame.drop(own.values())
         patterns: list[str | None] = [None] * len(frame)
         if _PATTERN in others:

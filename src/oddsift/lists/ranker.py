@@ -24,11 +24,14 @@ from oddsift.runtime import progress
 from oddsift.runtime.checks import whole_number
 from oddsift.runtime.compiled import Floats
 from oddsift.runtime.messages import InputError, notice
+from oddsift.runtime.notices import collected
 from oddsift.tables import Records, Table
 from oddsift.tables.formats.frames import stacked
 
 if TYPE_CHECKING:
     from oddsift.ranking.paper import Detector, FittedDetector
+
+_CONTRASTS_EACH, _MOST_CONTRASTS = 4, 200  # history records beside the interesting ones
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,21 @@ class Ranker:
         return self.detector if self.verdicts is None else reweighted(self.detector, self.verdicts)
 
     @cached_property
+    def _contrasted(self) -> Verdicts | None:
+        """The verdicts, after a few history records that stand as normal ones.
+
+        Without them, "interesting" alone would raise every record alike. They are too small a
+        share of the history to bend its calibration.
+        """
+        if self.verdicts is None:
+            return None
+        history, (records, interesting) = self.normal.reference, self.verdicts
+        count = min(_CONTRASTS_EACH * int(interesting.sum()), _MOST_CONTRASTS, len(history) // 20)
+        contrasts = history.take(slice(len(history) - count, None))
+        flags = np.append(np.zeros(count, bool), interesting)
+        return Verdicts(Records.concat([contrasts, records], self.normal.schema), flags)
+
+    @cached_property
     def untaught(self) -> "Ranker | None":
         """The same without the verdicts, if there are any."""
         return None if self.verdicts is None else replace(self, verdicts=None)
@@ -136,7 +154,8 @@ class Ranker:
         """What the verdicts did to `scored`, which `score` gave. None if there are none."""
         if self.untaught is None:
             return None
-        before = self.untaught.score(table)
+        with collected():  # the table's notices have been given
+            before = self.untaught.score(table)
         return Hidden.by_scores(before["score"].to_numpy(), scored["score"].to_numpy())
 
     def hidden_in_list(self, table: Table, wanted: Wanted, ranked: pl.DataFrame) -> Hidden | None:
@@ -144,7 +163,8 @@ class Ranker:
         if self.untaught is None:
             return None
         first = wanted.top or (None if wanted.fdr else leading(len(ranked)))
-        before = self.untaught.rank(table, replace(wanted, top=first, values=False))
+        with collected():
+            before = self.untaught.rank(table, replace(wanted, top=first, values=False))
         noun = "record" if wanted.by is None else "group"
         # The first column is the row, or else the group.
         return Hidden.between(before.to_series(), ranked.to_series()[:first], first, noun)
@@ -156,7 +176,7 @@ class Ranker:
 
     def batch_judge(self, chunks: Iterable[Chunk]) -> Together:
         if self.own:
-            detector = BatchDetector.of_history(self.taught, self.verdicts)
+            detector = BatchDetector.of_history(self.taught, self._contrasted)
             return Together(self.judge.facts, detector, None)
         parts = (shortlist.sampled(chunk, self.seed) for chunk in chunks)
         return self.learned_from(shortlist.merged(parts, SAMPLE_ROWS))
@@ -165,7 +185,7 @@ class Ranker:
         # Codes of new values depend on how the batch was cut, until they are numbered afresh.
         records = sample.records.under(self.normal.schema)
         learned = BatchDetector.fit(
-            self.normal, self.taught, records, sample.positions, self.seed, self.verdicts
+            self.normal, self.taught, records, sample.positions, self.seed, self._contrasted
         )
         return Together(self.judge.facts, learned, records)
 
