@@ -19,8 +19,8 @@ def test_clean_batches_alert_at_no_more_than_the_level():
         for seed in range(100)
     ]
     p_values = np.array([result.p_value for result in results])
-    assert np.mean(p_values <= 0.05) <= 0.09
-    assert 0.1 <= np.mean(p_values <= 0.2) <= 0.28
+    for level in (0.05, 0.2, 0.5):  # within three standard errors
+        assert abs(np.mean(p_values <= level) - level) <= 3 * np.sqrt(level * (1 - level) / 100)
     assert all(bool(result.patterns) == (result.p_value <= 0.2) for result in results)
 
 
@@ -94,6 +94,21 @@ def test_two_events_are_two_disjoint_patterns(model):
     patterns = model.scan(batch).patterns
     assert [pattern.rule for pattern in patterns] == ["payment = bitcoin", "region = r7"]
     assert [pattern.observed for pattern in patterns] == [60, 20]
+
+
+def test_a_change_to_the_whole_batch_hides_nothing():
+    model = oddsift.fit(orders(3000, 0).with_columns(year=1995))
+    result = model.scan(altered(orders(600, 1), 20, payment="bitcoin").with_columns(year=1996))
+    found = [(pattern.rule, pattern.observed) for pattern in result.patterns]
+    assert found == [("year = 1996", 580), ("payment = bitcoin", 20)]
+    assert sorted(result.ranking["row"][:20]) == list(range(20))
+
+
+def test_two_events_in_one_column_are_told_apart(model):
+    first = {"payment": "bitcoin", "region": "r0", "depot": "d9", "seller": "s1", "price": 3.0}
+    second = {"payment": "barter", "region": "r4", "depot": "d2", "seller": "s7", "price": 9.0}
+    batch = altered(altered(orders(1000, 6), 30, **first).reverse(), 20, **second)
+    assert [pattern.observed for pattern in model.scan(batch).patterns] == [30, 20]
 
 
 @pytest.mark.parametrize("method", ["default", "fgss", "fgss-constrained"])

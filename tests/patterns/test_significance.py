@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
-from oddsift.patterns.significance import Null, draw_null
+from oddsift.patterns.significance import Design, Null, draw_null
 
-SHUFFLES, PERIODS = None, np.ones(3, bool)
+SHUFFLES, PERIODS = (
+    Design(["rule", "calibrated", "constrained"], drift) for drift in (False, True)
+)
 
 
 def scores(rng, count):

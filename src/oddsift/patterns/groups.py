@@ -16,6 +16,7 @@ _PRIOR = np.array([1.0, 0.1, 0.1, 0.1, 0.1])
 _LEAST_GAIN = 2.0
 _MOST_MEMBERS = 1_000
 _STEPS = 15
+_ALIKE = 10.0  # nats for a typical member
 
 
 class GroupModel:
@@ -63,6 +64,14 @@ class GroupModel:
             log_ratios += np.log(np.float32(weights[0, position, 0]) + unusual)
         log_ratios[members] = of_members[telling].sum(axis=0)
         return log_ratios
+
+    def are_unlike(self, ones: Ints, others: Ints) -> bool:
+        """Whether each group is alike in itself, and the other is no more like it than normal."""
+        for members, rest in ((ones, others), (others, ones)):
+            ratios = self.log_ratios(members)
+            if np.median(ratios[members]) < _ALIKE or np.median(ratios[rest]) > 0:
+                return False
+        return True
 
 
 def best_top(scores: Floats, observed: Flags, pooled: Floats | Flags, share: float) -> Ints:

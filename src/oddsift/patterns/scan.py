@@ -1,7 +1,7 @@
 """The default scan: every search under one p-value, and each finding described."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -15,13 +15,14 @@ from oddsift.patterns.pattern import Pattern
 from oddsift.patterns.regions import Region
 from oddsift.patterns.searches import NO_SCORE, Searches
 from oddsift.patterns.selection import Event, Selection
-from oddsift.patterns.significance import Null, PValue, draw_null
+from oddsift.patterns.significance import Design, Null, PValue, draw_null
 from oddsift.patterns.volume import Volumes, is_echo
 from oddsift.runtime.compiled import Floats
 
 _LEAST_REPLICATES = 199
 _REPLICATES_PER_ALERT = 10
 _MOST_REPLICATES = 9_999
+_BLANKET_SHARE, _MOST_RESCANS = 0.8, 2
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,7 @@ def tested(
     most = demands.replicates or int(enough)
     most = min(most, comparison.baseline.replicates or most)
     level = None if demands.replicates else demands.level
-    # Every lasting change, such as a new timetable, makes records that are rare in the pool. So
-    # the periods that stand apart in the calibrated search show ordinary drift, and must stay.
-    drift = np.array(names) != "calibrated" if comparison.past_periods else None
-    return draw_null(observed, best, most, level, drift)
+    return draw_null(observed, best, most, level, Design(names, comparison.past_periods > 0))
 
 
 def group_pattern(
@@ -149,4 +147,30 @@ class _Scan:
 
 
 def scan(comparison: Comparison, demands: Demands) -> Outcome:
-    return _Scan(comparison, demands).outcome()
+    """A change that covers the batch, such as a new year or a new code, must not hide the rest.
+
+    So its columns are set aside, and not its records, and the other columns are scanned again.
+    """
+    first = later = _Scan(comparison, demands).outcome()
+    pool, blanket = comparison.pool, _blanket(first, comparison)
+    for _ in range(_MOST_RESCANS):
+        if not (covering := _blanket(later, comparison)):
+            break
+        names = [pool.records.schema.columns[column].name for column in pool.columns]
+        if not (kept := ~np.isin(names, covering.columns)).any():
+            return first
+        pool = pool.only(kept)
+        later = _Scan(replace(comparison, pool=pool), demands).outcome()
+    if not blanket or not later.patterns or _blanket(later, comparison):
+        return first
+    taken = {row for pattern in later.patterns for row in pattern.rows}
+    rows = tuple(row for row in blanket.rows if row not in taken)
+    precision = blanket.precision * len(rows) / blanket.observed
+    rest = replace(blanket, rows=rows, observed=len(rows), precision=precision)
+    patterns = (rest, *later.patterns)[: demands.groups]
+    return later._replace(p_value=first.p_value, patterns=patterns)
+
+
+def _blanket(outcome: Outcome, comparison: Comparison) -> Pattern | None:
+    least = max(_BLANKET_SHARE * len(comparison.batch_rows), 1)
+    return next((pattern for pattern in outcome.patterns if len(pattern.rows) >= least), None)

@@ -13,6 +13,7 @@ from oddsift.runtime.compiled import Flags, Ints
 _SAME_EVENT_OVERLAP = 0.3
 _REFINEMENT_GAIN = 1.05
 _ACCOUNTED = 0.85
+_TRIED_VALUES = 3
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,11 @@ class Selection:
         self.events: list[Event] = []
 
     def _rejudged(self, candidate: Candidate, rows: Ints, claimed: Flags) -> Event:
-        """The event of `rows`, as strong as its unclaimed ones make it."""
+        """The event of the unclaimed ones of `rows`, no stronger than they alone make it."""
         search, region, score, _ = candidate
         if claimed[rows].any():
-            left = _score(self.baseline, rows[~claimed[rows]])
+            rows = rows[~claimed[rows]]
+            left = _score(self.baseline, rows)
             score = min(score, left - region.penalty) if left else -np.inf
         return Event(candidate._replace(score=score), self.null.strength(search, score), rows)
 
@@ -64,7 +66,7 @@ class Selection:
         return self.searches.names[event.found_by.search] == "calibrated"
 
     def _members(self, event: Event) -> Ints:
-        return event.rows[self.baseline.batch.in_batch[event.rows] & ~self.claimed[event.rows]]
+        return event.rows[self.baseline.batch.in_batch[event.rows]]
 
     def _next(self, passing: list[Event]) -> Event:
         """The strongest, unless it is a loose group that tight ones account for."""
@@ -98,10 +100,29 @@ class Selection:
             passing = list(filter(self._passes, events))
             if len(self.events) == most or not passing:
                 break
-            self._take(self._next(passing))
+            best = self._next(passing)
+            self._take(replace(best, rows=best.found_by.region.rows))
             candidates = [event.found_by for event in passing]
             candidates += self.searches.candidates(self.baseline.batch.without(self.claimed))
-        return self._disjoint()
+        self.events = [part for event in self.events for part in self._parts(event)]
+        return self._disjoint()[:most]
+
+    def _parts(self, event: Event) -> list[Event]:
+        """A set of values can join two events. Part them if neither is like the other."""
+        pool = event.found_by.pool
+        items, in_batch = pool.items, self.baseline.batch.in_batch
+        members = event.rows[in_batch[event.rows]]
+        in_rule = np.isin(items.columns, event.found_by.region.columns) & ~items.ordered
+        for position in np.flatnonzero(in_rule).tolist():
+            counts = items.counts(position, members)
+            common = np.argsort(-counts, kind="stable")[:_TRIED_VALUES]
+            for item in common[(counts[common] > 0) & (counts[common] < len(members))]:
+                has = items.of_rows[position] == item
+                halves = [self._rejudged(event.found_by, event.rows, out) for out in (has, ~has)]
+                groups = (half.rows[in_batch[half.rows]] for half in halves)
+                if all(map(self._passes, halves)) and GroupModel(pool).are_unlike(*groups):
+                    return [part for half in halves for part in self._parts(half)]
+        return [event]
 
     def _disjoint(self) -> list[Event]:
         """A row that two events hold goes to the one with less of the ordinary in it."""
@@ -112,6 +133,6 @@ class Selection:
         for k in np.argsort((expected + 0.5) / observed, kind="stable"):
             event = self._rejudged(self.events[k].found_by, self.events[k].rows, taken)
             if self._passes(event):
-                events.append(replace(event, rows=event.rows[~taken[event.rows]]))
+                events.append(event)
                 taken[event.rows] = True
         return sorted(events, key=lambda event: -event.strength)

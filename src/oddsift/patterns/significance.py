@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsift.runtime import progress, workers
-from oddsift.runtime.compiled import Flags, Floats
+from oddsift.runtime.compiled import Floats
 
 _ROUND = 20
 _LEAST_FOR_TAIL = 8
@@ -20,6 +20,7 @@ _SMALLEST_P = 1e-12
 # The best of many log-likelihood ratios has a Gumbel tail of about this scale.
 _USUAL_SCALE = 1.1
 _USUAL_SCALE_WEIGHT = 20
+_RULE_LEAD = 1.5  # most kinds of pattern are rules, so that search gets most of the level
 _OUTBREAK_GAP = 5.0
 _MOST_OUTBREAKS = 0.3
 _DRIFT_KNEE = 8.0
@@ -54,31 +55,37 @@ def _outbreak_floor(scores: Floats) -> float:
     return np.inf
 
 
+class Design(NamedTuple):
+    """The searches by name, and whether the ordinary batches are past periods."""
+
+    searches: list[str]
+    drift: bool
+
+
 class Null:
     """The best scores of ordinary batches (rows) in each search (columns), beside the real batch's.
 
-    With `drift`, the ordinary batches are past periods. Their scores have a long tail, so they are
-    compared on a logarithmic scale. A period that stands apart in one of the searches that `drift`
-    marks was an outbreak itself, and is left out.
+    Past periods' scores have a long tail, so they are compared on a logarithmic scale, and periods
+    that were outbreaks themselves are left out.
     """
 
-    def __init__(self, observed: Floats, replicates: Floats, drift: Flags | None) -> None:
-        self.drift, self.drawn = drift is not None, len(replicates)
+    def __init__(self, observed: Floats, replicates: Floats, design: Design) -> None:
+        self.drift, self.drawn, names = design.drift, len(replicates), np.array(design.searches)
         observed, replicates = self._warped(observed), self._warped(replicates)
-        if drift is not None:
-            telling = replicates[:, drift]
+        if self.drift:
+            # Every lasting change, such as a new timetable, makes records that are rare in the
+            # pool. So a period that stands apart only in the calibrated search is ordinary drift.
+            telling = replicates[:, names != "calibrated"]
             ordinary = (telling < [_outbreak_floor(scores) for scores in telling.T]).all(axis=1)
             replicates = replicates[ordinary] if ordinary.mean() >= 0.5 else replicates
-        # Every batch is measured on the scale of all the others, which keeps the test exact.
-        scores, scale = (
-            np.vstack([observed, replicates]),
-            _drift_scale if self.drift else _shuffle_scale,
-        )
+        self.leads = _RULE_LEAD * (names == "rule")
+        scale = _drift_scale if self.drift else _shuffle_scale
         self.centres, self.scales = scale(replicates)
-        strengths = []
+        # Every batch is measured on the scale of all the others, which keeps the test exact.
+        scores, strengths = np.vstack([observed, replicates]), []
         for batch in range(len(scores)):
             centres, scales = scale(np.delete(scores, batch, axis=0))
-            strengths.append(float(((scores[batch] - centres) / scales).max()))
+            strengths.append(float(((scores[batch] - centres) / scales + self.leads).max()))
         self.observed, self.strengths = strengths[0], np.sort(strengths[1:])
 
     def _warped(self, scores: Floats) -> Floats:
@@ -87,7 +94,8 @@ class Null:
         return _DRIFT_KNEE * np.arcsinh(np.maximum(scores, scores * _NO_EVIDENCE) / _DRIFT_KNEE)
 
     def strength(self, search: int, score: float) -> float:
-        return float((self._warped(np.array(score)) - self.centres[search]) / self.scales[search])
+        above = self._warped(np.array(score)) - self.centres[search]
+        return float(above / self.scales[search] + self.leads[search])
 
     def as_strong(self, strength: float) -> int:
         return int((self.strengths >= strength - 1e-9).sum())
@@ -125,7 +133,7 @@ def draw_null(
     best_scores: Callable[[int], Floats],
     most: int,
     level: float | None,
-    drift: Flags | None,
+    design: Design,
 ) -> Null:
     """Draw replicates 0, 1, ... up to `most`, until it is clear whether the batch passes `level`.
 
@@ -141,7 +149,7 @@ def draw_null(
 
         for span in workers.spans(most, _ROUND):
             scores += workers.each(replicate, range(*span))
-            null = Null(observed, np.array(scores), drift)
+            null = Null(observed, np.array(scores), design)
             if level is not None and _is_clear(null, most, level):
                 break
     return null
