@@ -197,6 +197,8 @@ def normal_patterns(table: Table, names: Sequence[str]) -> dict[str, pl.DataFram
     lines = Lines.of(table, names, ())
     if not any(lines.patterns):
         notice("the verdicts name no pattern, and those on single records do not change a monitor")
+    elif not lines.own.width:
+        raise InputError("the verdicts lack the records' columns, which a monitor needs")
     last = dict(zip(lines.patterns, lines.interesting, strict=True))
     patterns = pl.Series(lines.patterns, dtype=pl.String)
     examples = {

@@ -161,6 +161,8 @@ def test_a_monitor_knows_the_patterns_marked_normal():
     result = oddsift.monitor(events, verdicts=verdicts, **settings)
     assert not result.alerts
     assert [(known.name, len(known.rows)) for known in result.periods[-1].known] == [("barter", 25)]
+    with pytest.raises(InputError, match="lack the records' columns"):
+        oddsift.monitor(events, verdicts=verdicts["verdict", "verdict_pattern"])
 
 
 @pytest.mark.parametrize("wanted", [{"top": 30}, {"fdr": 0.05}, {}, {"by": "seller", "top": 3}])
