@@ -82,6 +82,29 @@ def test_one_value_repeated_in_a_near_unique_column():
     assert (pattern.rule, pattern.rows) == ("address = 1 High St", tuple(range(40)))
 
 
+def in_sessions(sessions, seed):
+    """A few lines each, which share their session's region and seller."""
+    rng = np.random.default_rng([seed, 1])
+    numbers = np.repeat(np.arange(sessions), rng.geometric(0.2, sessions))
+    heads = orders(sessions, [seed, 2])[numbers].select("region", "depot", "seller")
+    return orders(len(numbers), seed).with_columns(
+        heads, session=pl.Series(named(f"{seed}-", numbers))
+    )
+
+
+def retried(count, seed):
+    repeats = np.random.default_rng([seed, 1]).geometric(0.4, count)
+    return orders(count, seed)[np.repeat(np.arange(count), repeats)]
+
+
+@pytest.mark.parametrize("draw", [in_sessions, retried])
+def test_records_that_come_in_units_are_no_finding(draw):
+    model = oddsift.fit(draw(1500, 0))
+    assert sum(bool(model.scan(draw(150, seed)).patterns) for seed in range(1, 11)) <= 2
+    batch = draw(150, 11).sample(fraction=1, shuffle=True, seed=0)
+    assert model.scan(altered(batch, 60, payment="bitcoin")).patterns[0].rule == "payment = bitcoin"
+
+
 def test_a_column_that_was_empty():
     empty = pl.lit(None, pl.String)
     model = oddsift.fit(orders(1000, 0).with_columns(note=empty))

@@ -73,6 +73,13 @@ def test_a_part_day_is_compared_with_the_same_hours():
     assert (result.past_periods, result.patterns) == (42, ())
 
 
+@pytest.mark.parametrize("days_early", [1, 3, 20_000])
+def test_a_few_stray_dates_do_not_stretch_the_batch(model, days_early):
+    batch = day(42)
+    result = model.scan(altered(batch, 2, date=batch["date"][0] - timedelta(days=days_early)))
+    assert (result.past_periods, result.patterns) == (42, ())
+
+
 def test_columns_that_restate_the_date_are_no_finding():
     def spelled_out(table):
         return table.with_columns(

@@ -2,7 +2,7 @@
 
 from oddsift.monitoring.calendar import Span
 from oddsift.patterns.pattern import Pattern
-from oddsift.patterns.wording import joined
+from oddsift.runtime.words import joined
 
 _RAREST = 10_000  # periods; a tail fitted to a few dozen of them says no more than this
 

@@ -27,12 +27,19 @@ class Baseline(Protocol):
 
 
 class Shuffles:
-    """An ordinary batch is a random draw from the pool, with the real batch's mix of strata."""
+    """An ordinary batch is a random draw from the pool, with the real batch's mix of strata.
+
+    Where records come in `units`, it is a draw of whole units instead.
+    """
 
     replicates: int | None = None
 
-    def __init__(self, strata: Ints, history_rows: int, seed: int) -> None:
-        self.seed = seed
+    def __init__(self, strata: Ints, history_rows: int, seed: int, units: Ints | None) -> None:
+        self.seed, self.units = seed, units
+        if units is not None:
+            # If the batch's own units were drawn too, one huge session could never stand out.
+            ample = 4 * history_rows >= 3 * len(strata)
+            self.units = np.unique(units[: history_rows if ample else None], return_inverse=True)[1]
         self.batch = Split.of(np.arange(history_rows, len(strata)), len(strata))
         sizes = np.bincount(strata)
         quotas = np.bincount(strata[history_rows:], minlength=len(sizes))
@@ -44,9 +51,14 @@ class Shuffles:
         self.stands_for = (quotas / np.maximum(sizes - quotas, 1))[strata]
 
     def replicate(self, number: int) -> Split:
-        shuffled = np.random.default_rng([self.seed, number]).permutation(len(self.strata))
-        by_stratum = np.argsort(self.strata[shuffled], kind="stable")
-        return Split.of(np.sort(shuffled[by_stratum[self.places]]), len(self.strata))
+        rng = np.random.default_rng([self.seed, number])
+        if self.units is None:
+            shuffled = rng.permutation(len(self.strata))
+            rows = shuffled[np.argsort(self.strata[shuffled], kind="stable")[self.places]]
+        else:
+            turns = rng.permutation(int(self.units.max()) + 1)[self.units]
+            rows = np.argsort(turns, kind="stable")[: len(self.batch.rows)]
+        return Split.of(np.sort(rows), len(self.strata))
 
     def weigh(self, regions: Sequence[Ints], split: Split) -> Weighed:
         inside = [split.in_batch[rows] for rows in regions]

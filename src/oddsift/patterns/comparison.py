@@ -13,7 +13,9 @@ from oddsift.patterns.pattern import Recurrence
 from oddsift.patterns.periods import LEAST_PERIODS, Periods, Window, calendar_columns, past_periods
 from oddsift.patterns.pool import Pool
 from oddsift.patterns.strata import strata
+from oddsift.patterns.turnover import turnover
 from oddsift.runtime.compiled import Ints
+from oddsift.runtime.words import counted, joined
 from oddsift.tables import Records
 
 _AMPLE_HISTORY = 50_000
@@ -34,41 +36,62 @@ class Comparison:
         return self.batch_rows[rows[rows >= history] - history]
 
 
-def _too_few(periods: Periods) -> str:
-    return (
-        f"The history has {periods.past} periods like this batch's, and {LEAST_PERIODS} are needed "
-        "to learn how periods vary. A finding shows that the batch differs from the history, "
-        "but ordinary change over time may be its cause."
+def _periods(normal: Normal, batch: Records, window: Window | None) -> tuple[Periods | None, str]:
+    """The past periods, or else a caveat if the history has times."""
+    if normal.reference.times is None:
+        return None, ""
+    times = np.zeros(0, np.int64) if batch.times is None else batch.times
+    periods = past_periods(normal.reference.times, times, window, normal.schema.steps)
+    if periods.past >= LEAST_PERIODS:
+        return periods, ""
+    cause = (
+        f"The history has {counted(periods.past, 'period')} like this batch's, "
+        f"and {LEAST_PERIODS} are needed to learn how periods vary."
     )
+    return None, (
+        f"{'The batch has no times.' if batch.times is None else cause} A finding shows that the "
+        "batch differs from the history, but ordinary change over time may be its cause."
+    )
+
+
+def _strata(pool: Pool, with_periods: bool) -> Ints:
+    """Past periods bring their own hours and weekdays, so those then make no strata."""
+    columns = enumerate(pool.records.schema.columns)
+    context = [k for k, c in columns if c.context and not (with_periods and c.derived)]
+    of_rows = strata(pool.records, pool.history_rows, context)
+    for column in context:  # records that share stratum 0 must not be told apart by their context
+        pool.records.codes[column, of_rows == 0] = 0
+    return of_rows
+
+
+def _without(pool: Pool, columns: list[int]) -> Pool:
+    left = np.setdiff1d(pool.columns, columns)
+    return replace(pool, columns=left) if len(left) else pool
 
 
 def compare(
     normal: Normal, batch: Records, known: Sequence[Known], window: Window | None, seed: int
 ) -> Comparison:
-    reference, schema = normal.reference, normal.schema
-    periods, caveat = None, ""
-    if reference.times is not None:
-        times = np.zeros(0, np.int64) if batch.times is None else batch.times
-        periods = past_periods(reference.times, times, window, schema.steps)
-        if periods.past < LEAST_PERIODS:
-            caveat, periods = _too_few(periods), None
+    periods, caveat = _periods(normal, batch, window)
     if periods:
         rows = np.flatnonzero(periods.of_history >= 0)
     else:
-        rows = np.arange(min(len(reference), max(_AMPLE_HISTORY, 2 * len(batch))))
+        rows = np.arange(min(len(normal.reference), max(_AMPLE_HISTORY, 2 * len(batch))))
     recurring, explained = recurrences(known, normal, rows, batch)
     rows, batch_rows = rows[~explained[: len(rows)]], np.flatnonzero(~explained[len(rows) :])
     pool = Pool.of(normal, rows, batch.take(batch_rows) if recurring else batch)
-    pool = replace(pool, columns=np.setdiff1d(pool.columns, calendar_columns(pool.records)))
-    # Past periods bring their own hours and weekdays.
-    context = [k for k, c in enumerate(schema.columns) if c.context and not (periods and c.derived)]
-    of_rows = strata(pool.records, len(rows), context)
-    for column in context:  # records that share stratum 0 must not be told apart by their context
-        pool.records.codes[column, of_rows == 0] = 0
-    if not periods:
-        return Comparison(
-            pool, Shuffles(of_rows, len(rows), seed), batch_rows, recurring, 0, caveat
-        )
-    numbers = np.append(periods.of_history[rows], np.zeros(len(batch_rows), np.int64))
-    baseline = PastPeriods(numbers, periods.slots, of_rows)
-    return Comparison(pool, baseline, batch_rows, recurring, periods.past, caveat)
+    pool = _without(pool, calendar_columns(pool.records))
+    of_rows = _strata(pool, periods is not None)
+    if periods:
+        numbers = np.append(periods.of_history[rows], np.zeros(len(batch_rows), np.int64))
+        pool = _without(pool, turnover(pool, numbers > 2, np.isin(numbers, (1, 2))).columns)
+        baseline = PastPeriods(numbers, periods.slots, of_rows)
+        return Comparison(pool, baseline, batch_rows, recurring, periods.past, caveat)
+    in_batch = np.arange(len(pool)) >= len(rows)
+    passing, units = turnover(pool, ~in_batch, in_batch)
+    if passing:
+        names = joined([normal.schema.columns[column].name for column in passing])
+        caveat = f"{caveat} Next to no value of {names} carries over from the history, so it is no "
+        caveat = caveat.lstrip() + "finding, and records that share one are taken to come together."
+    shuffles = Shuffles(of_rows, len(rows), seed, units)
+    return Comparison(_without(pool, passing), shuffles, batch_rows, recurring, 0, caveat)

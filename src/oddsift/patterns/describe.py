@@ -10,6 +10,7 @@ from oddsift.patterns.pool import Pool
 from oddsift.patterns.regions import Region, Split
 from oddsift.patterns.rules import Climber, Rule
 from oddsift.runtime.compiled import Flags, Floats, Ints
+from oddsift.runtime.words import joined, percent
 
 _LEAST_FIT = 0.6
 _MOST_BLUR = 0.3  # ordinary records that a rule may take in beyond its region, per member
@@ -116,12 +117,8 @@ class Describer:
         usual = in_history[favoured].sum()
         text = (
             f"{wording.condition(self.pool, position, favoured)}: "
-            f"{wording.percent(min(in_group[favoured].sum().round(9), 1))} of the group, "
-            + (
-                f"{wording.percent(usual.round(9))} of the history"
-                if usual
-                else "none in the history"
-            )
+            f"{percent(min(in_group[favoured].sum().round(9), 1))} of the group, "
+            + (f"{percent(usual.round(9))} of the history" if usual else "none in the history")
         )
         name = wording.column_name(self.pool, position)
         return Difference(name, text, self._shares(position, contrast))
@@ -145,7 +142,7 @@ class Describer:
         else:
             shown, coverage, precision = found_in[:_MOST_COLUMNS], 1.0, 1.0
             names = [wording.column_name(self.pool, p) for p in shown]
-            text = f"unusual values of {wording.joined(names)}"
+            text = f"unusual values of {joined(names)}"
         least = max(_LEAST_CONTRAST, 6 / len(members))
         also = [p for p in by_strength if p not in shown and contrasts[p].strength > least]
         differences = [self._difference(p, contrasts[p]) for p in (shown + also)[:_MOST_COLUMNS]]

@@ -18,6 +18,7 @@ _AMPLE_PERIODS = 19  # enough for a p-value of 0.05 by rank alone
 _PERIODS = (60, 400)
 _AMPLE_ROWS = 20_000
 _LEAST_COVERED = 0.9
+_MOST_STRAYS, _STRAY_GAPS = 0.03, 5
 _MOST_EMPTY = 100  # periods for each that has records
 
 
@@ -66,6 +67,19 @@ def _periods(times: Ints, window: Window, stride: int, tick: int, empty_batch: b
     return Periods(of_history, slots)
 
 
+def _span_of(times: Ints, tick: int) -> Window:
+    """From the first time to the last, but for a few strays: late records, or mistyped dates."""
+    times = np.sort(times)
+    few = max(int(_MOST_STRAYS * len(times)), min(2, len(times) // 10))
+    core = times[few : len(times) - few]
+    # A time belongs if it follows on from the others by a gap such as they have themselves.
+    widest = int(np.diff(core).max(initial=0))
+    apart = np.flatnonzero(np.diff(times) > _STRAY_GAPS * widest)
+    first = int(apart[apart < few].max(initial=-1)) + 1
+    last = int(apart[apart >= len(times) - few - 1].min(initial=len(times) - 1))
+    return Window(int(times[first]), int(times[last]) + tick)
+
+
 def past_periods(history: Ints, batch: Ints, window: Window | None, steps: bool) -> Periods:
     """The periods of the history's times that match `window`, or else the batch's own span.
 
@@ -76,7 +90,7 @@ def past_periods(history: Ints, batch: Ints, window: Window | None, steps: bool)
         return Periods(np.full(len(history), -1), np.zeros(1, np.int64))
     # Times stamped by the day or hour stand for all of it.
     tick = math.gcd(int(np.gcd.reduce(known[:10_000])), int(np.gcd.reduce(batch)), DAY)
-    window = window or Window(int(batch.min()), int(batch.max()) + tick)
+    window = window or _span_of(batch, tick)
     span = window.stop - window.start
     if steps:
         counted = _periods(history, window, span, tick, not len(batch))

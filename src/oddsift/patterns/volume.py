@@ -32,8 +32,10 @@ class Count(NamedTuple):
             columns = (wording.column_name(pool, self.position),)
             value = wording.value_name(pool, self.position, self.item)
             rule = f"{columns[0]} = {value} has {'almost ' * (self.observed > 0)}stopped"
+        elif self.expected < 1:
+            rule = "records at a time that usually has none"
         elif self.observed:
-            change = self.observed / max(self.expected, 1) - 1
+            change = self.observed / self.expected - 1
             rule = f"{abs(change):.0%} {'more' if change > 0 else 'fewer'} records than usual"
         else:
             rule = "no records at all"

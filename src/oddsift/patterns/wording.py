@@ -10,12 +10,6 @@ from oddsift.tables.numbers import spelled
 _MOST_NAMED = 6
 
 
-def percent(share: float) -> str:
-    if share == 0 or share >= 0.1:
-        return f"{share:.0%}" if not 0.99 < share < 1 else "over 99%"
-    return f"{share:.1%}" if share >= 0.001 else "under 0.1%"
-
-
 def column_name(pool: Pool, position: int) -> str:
     return pool.records.schema.columns[int(pool.columns[position])].name
 
@@ -66,7 +60,3 @@ def condition(pool: Pool, position: int, allowed: Flags) -> str:
     if len(inside) > _MOST_NAMED and len(outside) < len(inside) / 2:
         return f"{name} not in {_listed(pool, position, outside)}"
     return f"{name} in {_listed(pool, position, inside)}"
-
-
-def joined(names: list[str]) -> str:
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"

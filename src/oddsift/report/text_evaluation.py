@@ -5,8 +5,8 @@ from typing import NamedTuple
 from oddsift.evaluation.metrics import Estimate
 from oddsift.evaluation.summary import Evaluation, Sensitivity
 from oddsift.monitoring.calendar import Span
-from oddsift.patterns.wording import joined, percent
 from oddsift.report.terminal import Heading, Page
+from oddsift.runtime.words import joined, percent
 
 METHODS_KEY = (
     "ROC: how well batches with a group are told from those without. Precision: average precision "

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from oddsift.monitoring.timeline import MonitorResult
 from oddsift.patterns.pattern import Pattern, Recurrence
-from oddsift.patterns.wording import percent
 from oddsift.result import ScanResult
+from oddsift.runtime.words import percent
 from oddsift.scanning import DEFAULT_METHOD
 
 

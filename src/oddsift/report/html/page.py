@@ -10,9 +10,9 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from oddsift.patterns.wording import percent
 from oddsift.report import wording
 from oddsift.runtime.files import FilePath, replacing
+from oddsift.runtime.words import percent
 
 _MOST_CHARACTERS = 400
 
