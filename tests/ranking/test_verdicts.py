@@ -65,7 +65,12 @@ def test_a_lesson_is_the_optimum_of_its_logistic_regression(detector, verdicts):
     errors = verdicts.interesting - 1 / (1 + np.exp(-after))
     cells = (bins + features.starts[:-1, None]).ravel()
     slopes = np.bincount(cells, np.tile(errors, len(bins)), len(lesson.effects))
-    np.testing.assert_allclose(lesson.effects, 0.15 * slopes, atol=0.01)
+    for counts, start in zip(features.counts, features.starts, strict=False):
+        shares = counts.sum(axis=0) / counts.sum()
+        centring, span = np.eye(len(shares)) - shares, slice(start, start + len(shares))
+        expected = 0.4 * centring @ centring.T @ slopes[span]
+        np.testing.assert_allclose(lesson.effects[span], expected, atol=0.02)
+    np.testing.assert_allclose(lesson.weights, 0.01 * evidence @ errors, atol=0.002)
     by_hand = doubted(before) + lesson.constant + lesson.weights @ evidence
     np.testing.assert_allclose(after, by_hand + lesson.parts(bins).sum(axis=0))
 

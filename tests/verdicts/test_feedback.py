@@ -143,6 +143,12 @@ def test_a_pattern_marked_interesting_teaches_the_ranking():
     assert found[1] >= found[0] + 10
 
 
+def test_normal_verdicts_alone_move_their_like_down_a_later_list():
+    learned = model().feedback(said(batch()[:20], "normal"))
+    before, now = ((m.rank(batch(2), top=30)["row"] < 30).sum() for m in (model(), learned))
+    assert now <= 3 < 10 <= before
+
+
 def test_copies_of_one_record_make_a_pattern(caplog):
     plain = oddsift.fit(orders(2000, 0))
     copies = pl.concat([orders(1, 5)] * 20)

@@ -49,6 +49,16 @@ def test_verdicts_find_more_than_the_first_list():
     assert review.hidden.records == len(set(before) - set(ranking["row"][:100]))
 
 
+def test_normal_verdicts_alone_turn_it_from_loud_look_alikes():
+    table = altered(altered(orders(1000, 1), 90, payment="gift"), 60, payment="barter", price=900.0)
+    review = model().review(table)
+    for question in islice(review, 50):
+        review.judge(question.row, 60 <= question.row < 90)
+    assert model().rank(table, top=50)["row"].max() < 60
+    assert sum(row < 60 for row in review.judged) <= 20
+    assert sum(review.judged.values()) >= 8
+
+
 def test_undo_gives_back_the_earlier_ranking():
     review = answered(model().review(batch()), 3)
     earlier, question = review.ranking(), review.next()

@@ -144,3 +144,16 @@ class Features:
             near = np.exp(-np.abs(places[:, None] - places) / 8)
             matrices[feature][1:, 1:] = 2 * near + 0.03 * np.eye(len(near))
         return matrices
+
+    @cached_property
+    def centred_likeness(self) -> list[Floats]:
+        """`likeness` for effects that average 0 over the records.
+
+        To share a usual value then means little, and to share a rare one much.
+        """
+        matrices = []
+        for likeness, counts in zip(self.likeness, self.counts, strict=True):
+            shares = counts.sum(axis=0) / counts.sum()
+            means = likeness @ shares
+            matrices.append(likeness - means - means[:, None] + shares @ means)
+        return matrices

@@ -14,7 +14,7 @@ _FALSE_ALARM_ROWS = 4_000
 _PRIOR_VERDICTS = 10.0
 _WIDEST_REWEIGHTING = 5.0
 # Prior variances, in log odds: of a value's effect, of a weight of evidence, and of a constant.
-_EFFECT_VARIANCE, _WEIGHT_VARIANCE, _CONSTANT_VARIANCE = 0.15, 0.05, 1.0
+_EFFECT_VARIANCE, _WEIGHT_VARIANCE, _CONSTANT_VARIANCE = 0.4, 0.01, 3.0
 _NEWTON_STEPS = 8
 
 
@@ -98,12 +98,12 @@ def learn_lesson(
 ) -> Lesson:
     """Logistic regression on the judged records, with their scores so far as the prior mean.
 
-    It is solved for one multiplier a verdict, as verdicts are fewer than values.
+    It is solved for one multiplier a verdict, as verdicts are fewer than values. Values and
+    evidence count from those of an ordinary record, not from the judged records' own mean, so that
+    verdicts of one kind alone still move their like against the rest.
     """
-    centres = evidence.mean(axis=1)
-    centred = evidence - centres[:, None]
-    alike = _CONSTANT_VARIANCE + _WEIGHT_VARIANCE * centred.T @ centred
-    for likeness, row in zip(features.likeness, bins, strict=True):
+    alike = _CONSTANT_VARIANCE + _WEIGHT_VARIANCE * evidence.T @ evidence
+    for likeness, row in zip(features.centred_likeness, bins, strict=True):
         alike += _EFFECT_VARIANCE * likeness[row][:, row]
     multipliers = np.zeros(len(interesting))
     for _ in range(_NEWTON_STEPS):
@@ -115,8 +115,8 @@ def learn_lesson(
         multipliers = np.linalg.solve(system, firmness * shifts + interesting - chances)
     effects = [
         _EFFECT_VARIANCE * likeness @ np.bincount(row, multipliers, len(likeness))
-        for likeness, row in zip(features.likeness, bins, strict=True)
+        for likeness, row in zip(features.centred_likeness, bins, strict=True)
     ]
-    weights = _WEIGHT_VARIANCE * centred @ multipliers
-    constant = _CONSTANT_VARIANCE * multipliers.sum() - weights @ centres
+    weights = _WEIGHT_VARIANCE * evidence @ multipliers
+    constant = _CONSTANT_VARIANCE * multipliers.sum()
     return Lesson(features, np.concatenate([*effects, []]), weights, float(constant))
