@@ -151,6 +151,13 @@ def test_the_calendar_is_context_and_a_bad_time_is_missing(caplog):
     assert schema.encode({"Hour": ["a"]}).times is None
 
 
-def test_of_several_time_columns_none_is_taken():
+def test_of_several_time_columns_the_others_are_named():
     schema = learn_schema({"start": MOMENTS, "end": MOMENTS, "x": ["a", "b"] * 20})
-    assert schema.time is None and "name one as `time`" in schema.notices[0]
+    assert schema.time == "start" and "'end'; name one as `time`" in schema.notices[1]
+
+
+def test_flags_may_be_written_as_digits_or_as_words():
+    schema = learn_schema({"a": [True, False] * 9, "b": [1, 0] * 9, "c": ["true", "maybe"] * 9})
+    records = schema.encode({"a": [1, 0], "b": ["TRUE", "false"], "c": ["1", "true"]})
+    assert [records.value(column, 0) for column in range(3)] == ["true", "1", "1"]
+    assert [len(unseen) for unseen in records.unseen] == [0, 0, 1]

@@ -5,31 +5,30 @@ import numpy as np
 from oddsift.runtime.compiled import Floats, Ints
 from oddsift.tables import times
 from oddsift.tables.columns import Role
-from oddsift.tables.names import quoted, words
+from oddsift.tables.names import quoted, vocabulary, words
 
 NEAR_UNIQUE = 0.9
 FEW_ROWS = 20  # below this, all values may differ by chance
 
-
-def _vocabulary(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_KEY_WORDS = _vocabulary("id uid uuid guid key pk serial rowid userid")
-_CODE_WORDS = _KEY_WORDS | _vocabulary(
+_KEY_WORDS = vocabulary("id uid uuid guid key pk serial rowid userid")
+_CODE_WORDS = _KEY_WORDS | vocabulary(
     "code cd no nr nbr number port sport dport srcport dstport status statuscode zip zipcode "
     "postcode postal plz fips sku ean upc isbn mcc sic naics icd pid ppid gid asn vlan errno "
     "type category class kind proto protocol phone account acct user customer client employee "
     "vendor supplier merchant store shop branch site station hospital department dept region "
     "district county country product item flight route terminal device machine invoice"
 )
-_MEASURE_WORDS = _vocabulary(
-    "count cnt n num total sum mean avg min max per rate ratio pct percent amount amt price cost "
-    "value balance salary income revenue sales fee gain loss qty quantity size bytes length len "
-    "width height weight volume distance duration latency delay age year years month months day "
-    "days hour hours minute minutes seconds ms time score level population of"
+_COUNTING_WORDS = vocabulary(
+    "count cnt n num total of year years month months day days hour hours minute minutes seconds "
+    "ms time"
 )
-_TIME_WORDS = _vocabulary("time timestamp ts date datetime epoch day dt at created updated")
+_QUANTITY_WORDS = vocabulary(
+    "sum mean avg min max per rate ratio pct percent amount amt price cost value balance salary "
+    "income revenue sales fee gain loss qty quantity size bytes length len width height weight "
+    "volume distance duration latency delay age score level population"
+)
+_MEASURE_WORDS = _COUNTING_WORDS | _QUANTITY_WORDS
+_TIME_WORDS = vocabulary("time timestamp ts date datetime epoch day dt at created updated")
 _HTTP_STATUSES = np.r_[100:104, 200:209, 300:309, 400:432, 451, 499:512]
 _SERVICE_PORTS = np.array([21, 22, 23, 25, 53, 80, 123, 143, 443, 445, 993, 3306, 3389, 8080])
 
@@ -57,11 +56,13 @@ def judge_integers(name: str, values: Floats, counts: Ints) -> tuple[Role, str]:
         return Role.TIME, f"times, written as {unit}"
     measured = not _MEASURE_WORDS.isdisjoint(named) and not is_named_as_code(name)
     if measured or values[0] < -1:
+        if near_unique and _QUANTITY_WORDS.isdisjoint(named) and _never_repeats(values, rows):
+            return Role.ID, "whole numbers that count the rows"
         return Role.NUMBER, "whole numbers"
     if named and named[-1] in _CODE_WORDS:
         reason = f"whole numbers named as a code ({quoted(named[-1])})"
         return (Role.ID if near_unique else Role.CATEGORY), reason
-    if near_unique and _is_key(values, rows):
+    if near_unique and (_never_repeats(values, rows) or _common_digits(values) >= 8):
         return Role.ID, "whole numbers that count or key the rows"
     if not near_unique and (kind := _kind_of_code(values, counts)):
         return Role.CATEGORY, kind
@@ -78,11 +79,10 @@ def time_unit(name: str, values: Floats) -> str | None:
     return unit if unit == "yyyymmdd" or since_1970 or spreadsheet else None
 
 
-def _is_key(values: Floats, rows: int) -> bool:
+def _never_repeats(values: Floats, rows: int) -> bool:
     """A measure with this many rows in this range would repeat; a key does not."""
     chance_repeats = rows**2 / (2 * (values[-1] - values[0] + 1))
-    too_distinct = chance_repeats >= 8 and rows - len(values) <= chance_repeats / 4
-    return bool(too_distinct or _common_digits(values) >= 8)
+    return bool(chance_repeats >= 8 and rows - len(values) <= chance_repeats / 4)
 
 
 def _common_digits(values: Floats) -> int:

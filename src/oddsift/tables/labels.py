@@ -1,6 +1,7 @@
 """Category values as codes. Spellings are tidied on the distinct values, never row by row."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,6 +18,7 @@ from oddsift.tables.names import fold, quoted
 Respelled = dict[str, tuple[str, str]]
 
 _WHOLE = re.compile(r"(-?\d+)(?:[.,]00?)?")
+_FLAGS = {"true": "1", "false": "0", "1": "true", "0": "false"}
 
 
 @dataclass(frozen=True)
@@ -29,14 +31,14 @@ class Tally:
 
 @dataclass(frozen=True)
 class Merged:
-    labels: list[str]  # most frequent first, each in its most frequent spelling
-    counts: list[int]
+    labels: pl.Series  # most frequent first, each in its most frequent spelling
+    counts: Ints
     variants: list[list[str]]  # the labels that had several spellings
 
 
 def tally(cells: pl.Series) -> Tally:
     if isinstance(cells.dtype, pl.Enum):
-        spellings, places = _factorized(cells)
+        spellings, places = factorized(cells)
         counts = np.bincount(places, minlength=len(spellings))[: len(spellings)]
         return Tally(
             spellings if counts.all() else spellings.filter(counts > 0), counts[counts > 0]
@@ -74,17 +76,25 @@ def tidied(spellings: Sequence[str], numeral: bool, decimal: str | None) -> list
     return labels
 
 
-def merged(labels: Sequence[str], counts: Sequence[int]) -> Merged:
-    """Join the labels that differ only in case."""
-    groups: dict[str, dict[str, int]] = {}
-    for label, count in zip(labels, counts, strict=True):
-        if label and count:
-            group = groups.setdefault(fold(label), {})
-            group[label] = group.get(label, 0) + count
-    order = sorted((-sum(group.values()), key) for key, group in groups.items())
-    spellings = [_by_frequency(groups[key]) for _, key in order]
-    variants = [group for group in spellings if len(group) > 1]
-    return Merged([group[0] for group in spellings], [-count for count, _ in order], variants)
+def merged(labels: Sequence[str], counts: Ints) -> Merged:
+    """Join the labels that differ only in case. Only those that do are looked at one by one."""
+    labels, totals, keys = list(labels), counts.copy(), list(map(fold, labels))
+    variants = {}
+    for first, *others in _places_of_repeats(keys):
+        group: Counter[str] = Counter()
+        for place in (first, *others):
+            group[labels[place]] += int(totals[place])
+        spellings = sorted(+group, key=lambda label: (-group[label], label))
+        labels[first] = next(iter(spellings), "")
+        totals[first], totals[others] = group.total(), 0
+        if len(spellings) > 1:
+            variants[first] = spellings
+    found = pl.Series(labels, dtype=pl.String)
+    totals[(found == "").to_numpy()] = 0
+    order = pl.Series(keys, dtype=pl.String).arg_sort().to_numpy()
+    order = order[np.argsort(-totals[order], kind="stable")][: np.count_nonzero(totals)]
+    varied = order[np.isin(order, list(variants))].tolist() if variants else []
+    return Merged(found.gather(order), totals[order], [variants[place] for place in varied])
 
 
 def merging(name: str, groups: Sequence[Sequence[str]]) -> str:
@@ -132,8 +142,19 @@ def code_labels(column: Column, labels: pl.Series) -> tuple[Ints, pl.Series]:
     return codes, code_columns([(column, labels, codes)], {})[0]
 
 
-def _by_frequency(counts: dict[str, int]) -> list[str]:
-    return list(counts) if len(counts) == 1 else sorted(counts, key=lambda s: (-counts[s], s))
+def _places_of_repeats(keys: list[str]) -> list[list[int]]:
+    if len(set(keys)) == len(keys):
+        return []
+    places: dict[str, list[int]] = {key: [] for key, count in Counter(keys).items() if count > 1}
+    for place, key in enumerate(keys):
+        if key in places:
+            places[key].append(place)
+    return list(places.values())
+
+
+def _as_known_flag(label: str, known: dict[str, int]) -> str:
+    """One export writes true and false where another writes 1 and 0."""
+    return _FLAGS[label] if label not in known and _FLAGS.get(label) in known else label
 
 
 def _exact_text(text: pl.Series, numeral: bool) -> pl.Series:
@@ -147,7 +168,7 @@ def _code_misses(column: Column, text: pl.Series, out: Ints, respelled: Respelle
     missed = out == NOT_FOUND
     misses = text.filter(missed)
     if column.exact:
-        unseen, places = _factorized(misses)
+        unseen, places = factorized(misses)
         out[missed] = places.astype(np.int32) + column.arity
     else:
         codes = np.empty(len(misses), np.int32)
@@ -157,19 +178,20 @@ def _code_misses(column: Column, text: pl.Series, out: Ints, respelled: Respelle
 
 
 def _code_spellings(column: Column, cells: pl.Series, out: Ints, respelled: Respelled) -> pl.Series:
-    distinct, places = _factorized(cells)
+    distinct, places = factorized(cells)
     if len(distinct) > len(cells):  # the unused categories of a slice could be very many
-        distinct, places = _factorized(as_text(cells))
+        distinct, places = factorized(as_text(cells))
     spellings, known = distinct.to_list(), column.code_of_folded
     labels = tidied(spellings, column.numeral, column.decimal)
+    if len(known) <= len(_FLAGS) and known.keys() <= _FLAGS.keys():
+        labels = [_as_known_flag(label, known) for label in labels]
     codes = [known.get(fold(label), -1) if label else 0 for label in labels]
     unseen = NO_LABELS
     if -1 in codes:
-        counts = np.bincount(places, minlength=len(codes)).tolist()[: len(codes)]
-        new = merged(labels, [n if code < 0 else 0 for n, code in zip(counts, codes, strict=True)])
-        fresh = {fold(label): code for code, label in enumerate(new.labels, column.arity)}
+        counts = np.bincount(places, minlength=len(codes))[: len(codes)]
+        unseen = merged(labels, counts * (np.array(codes) < 0)).labels
+        fresh = {fold(label): code for code, label in enumerate(unseen.to_list(), column.arity)}
         codes = [fresh.get(fold(s), 0) if c < 0 else c for s, c in zip(labels, codes, strict=True)]
-        unseen = pl.Series(new.labels, dtype=pl.String)
     for spelling, label, code in zip(spellings, labels, codes, strict=True):
         if column.merged or not 0 < code < column.arity:
             continue
@@ -181,7 +203,7 @@ def _code_spellings(column: Column, cells: pl.Series, out: Ints, respelled: Resp
     return unseen
 
 
-def _factorized(cells: pl.Series) -> tuple[pl.Series, Ints]:
+def factorized(cells: pl.Series) -> tuple[pl.Series, Ints]:
     """Distinct cells as text, and each cell's place among them; a null's is one past the end."""
     dtype = cells.dtype
     if isinstance(dtype, pl.Enum):
@@ -203,6 +225,6 @@ def _factorized_numbers(cells: pl.Series) -> tuple[pl.Series, Ints]:
     """Spell the distinct numbers only. Sorted, NaN and null come last."""
     values = cells.to_numpy()
     if values.dtype == object or (cells.has_nulls() and cells.dtype.is_integer()):
-        return _factorized(as_text(cells))  # as floats, long codes would lose digits
+        return factorized(as_text(cells))  # as floats, long codes would lose digits
     distinct = np.unique(values[values == values] if values.dtype.kind == "f" else values)
     return as_text(pl.Series(distinct)), np.searchsorted(distinct, values)

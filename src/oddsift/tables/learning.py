@@ -1,21 +1,26 @@
 """Fixing, from a history, how every later table is read."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from oddsift.runtime.compiled import Ints
 from oddsift.runtime.messages import InputError, notice
-from oddsift.tables import labels, numbers, times
+from oddsift.tables import labels, numbers, passing, times
+from oddsift.tables.clock import Dates, likeliest_time
 from oddsift.tables.columns import Column, Role
 from oddsift.tables.encoding import stray_message
 from oddsift.tables.names import fold, listed, quoted
 from oddsift.tables.options import CALENDAR, Options, no_such_column
 from oddsift.tables.profile import Profile
 from oddsift.tables.reading import Table, read
-from oddsift.tables.roles import judge
+from oddsift.tables.roles import as_id, judge
 from oddsift.tables.schema import Schema
 
 _MODELLED = (Role.CATEGORY, Role.NUMBER, Role.CONSTANT)
+_PASSING = "its values come and go"
+_RUNNING = "it only rises or only falls, like a counter"
 
 
 def learn_schema(table: Table, options: Options | None = None) -> Schema:
@@ -25,39 +30,37 @@ def learn_schema(table: Table, options: Options | None = None) -> Schema:
         raise InputError("the table has no rows")
     options = (options or Options()).resolved(frame.columns)
     notices: list[str] = []
-    columns = _judged(frame, options, notices)
-    time = _chosen_time(columns, options, notices)
+    profiles = {cells.name: Profile(cells) for cells in frame}
+    columns = _judged(profiles, options, notices)
+    time = _chosen_time(frame, columns, options, notices)
     derived: list[Column] = []
-    day_first, steps = None, False
+    moments, steps = None, False
     if time is not None:
         steps = _counts_steps(frame[time], notices)
         moments = _history_times(frame[time], options, steps)
-        day_first = moments.day_first
         derived = [] if steps else _calendar_columns(moments.times, time, frame.columns)
     for name in set(options.context) - {*frame.columns, *(c.name for c in derived)}:
         raise no_such_column("context", name, frame.columns)
+    _check_some_are_left(columns)
+    label = options.id or next((c.name for c in columns if c.role is Role.ID), None)
+    notices += _left_out([column for column in columns if column.name != options.id])
+    if moved := _moving_on(columns, profiles, options, moments.times if moments else None, steps):
+        columns = [moved.get(column.name, column) for column in columns]
+        notices += _moved_on(list(moved.values()))
     modelled = [column for column in columns if column.role in _MODELLED]
-    if all(column.context for column in modelled):
-        roles = "; ".join(
-            f"{quoted(c.name)}: {'context' if c.context else c.why}" for c in columns[:8]
-        )
-        raise InputError(
-            f"no column is left to judge records by ({roles}); name one as categorical or numeric"
-        )
     aside = [c for c in columns if c.role in (Role.TIME, Role.IGNORED) or c.name == options.id]
     scanned = [column for column in columns if column.role not in _MODELLED and column not in aside]
-    notices += _left_out(scanned)
     for message in notices:
         notice(message)
     return Schema(
         columns=(*modelled, *derived, *scanned),
         modelled=len(modelled) + len(derived),
         time=time,
-        id=options.id or next((c.name for c in scanned if c.role is Role.ID), None),
+        id=label,
         set_aside=tuple(aside),
         notices=tuple(notices),
         options=options,
-        day_first=day_first,
+        day_first=moments.day_first if moments else None,
         steps=steps,
     )
 
@@ -73,31 +76,83 @@ def parse_times(table: Table, name: str, options: Options | None = None) -> Ints
     return moments.times
 
 
-def _judged(frame: pl.DataFrame, options: Options, notices: list[str]) -> list[Column]:
+def _judged(profiles: dict[str, Profile], options: Options, notices: list[str]) -> list[Column]:
     named = {name: Column(name, Role.IGNORED, "named in `ignore`") for name in options.ignore}
     if options.id is not None:
         named[options.id] = Column(options.id, Role.ID, "named as `id`; it labels the rows")
     if options.time is not None:
         named[options.time] = Column(options.time, Role.TIME, "named as `time`")
-    profiles = {cells.name: Profile(cells) for cells in frame if cells.name not in named}
-    written = [profile.written for profile in profiles.values() if profile.written]
+    unnamed = [profile for name, profile in profiles.items() if name not in named]
+    written = [profile.written for profile in unnamed if profile.written]
     mark = options.decimal or numbers.shared_mark(written)
-    if mark is None and any(profile.proves_point for profile in profiles.values()):
+    if mark is None and any(profile.proves_point for profile in unnamed):
         mark = "."
-    return [
-        named.get(name) or judge(profiles[name], options, mark, notices) for name in frame.columns
-    ]
+    return [named.get(name) or judge(profiles[name], options, mark, notices) for name in profiles]
 
 
-def _chosen_time(columns: list[Column], options: Options, notices: list[str]) -> str | None:
-    others = [c.name for c in columns if c.role is Role.TIME and c.name != options.time]
-    if options.time is None and len(others) == 1:
-        notices.append(f"{quoted(others[0])} is taken as the time of each record")
-        return others[0]
-    if others:
+def _chosen_time(
+    frame: pl.DataFrame, columns: list[Column], options: Options, notices: list[str]
+) -> str | None:
+    found = [column.name for column in columns if column.role is Role.TIME]
+    time = options.time
+    if time is None and found:
+        candidates = [frame[name] for name in found]
+        time = found[0] if len(found) == 1 else likeliest_time(candidates, options.day_first)
+        if time is not None:
+            notices.append(f"{quoted(time)} is taken as the time of each record")
+    if others := [name for name in found if name != time]:
         advice = "" if options.time else "; name one as `time` to order the records by it"
         notices.append(f"time columns are left out: {listed(others)}{advice}")
-    return options.time
+    return time
+
+
+def _judges(column: Column) -> bool:
+    return column.role in _MODELLED and not column.context
+
+
+def _check_some_are_left(columns: list[Column]) -> None:
+    if not any(map(_judges, columns)):
+        roles = "; ".join(
+            f"{quoted(c.name)}: {'context' if c.context else c.why}" for c in columns[:8]
+        )
+        raise InputError(
+            f"no column is left to judge records by ({roles}); name one as categorical or numeric"
+        )
+
+
+def _moving_on(
+    columns: list[Column],
+    profiles: dict[str, Profile],
+    options: Options,
+    clock: Ints | None,
+    steps: bool,
+) -> dict[str, Column]:
+    """New roles for the columns whose values time alone will make new, unless they are all."""
+    named = {*options.categorical, *options.numeric, *options.exact}
+    course = passing.Course.of(len(profiles[columns[0].name].cells), clock)
+    dates = None if clock is None or steps else Dates(clock)
+    judging, moved = list(filter(_judges, columns)), []
+    for column in (column for column in judging if column.name not in named):
+        profile = profiles[column.name]
+        if dates and dates.restated_by(column, profile.cells):
+            moved.append(Column(column.name, Role.IGNORED, "it restates the date"))
+        elif column.role is not Role.NUMBER:
+            if passing.comes_and_goes(column, profile.cells, course):
+                why = _PASSING if course.timed else f"{_PASSING}, unless it only groups the rows"
+                moved.append(as_id(profile, replace(column, why=why), Role.ID))
+        elif passing.only_moves_on(column, profile.cells, course):
+            key = Column(column.name, Role.ID, _RUNNING, numeral=True, gappy=column.gappy)
+            total = Column(column.name, Role.IGNORED, _RUNNING)
+            moved.append(as_id(profile, key, Role.ID) if passing.is_key(column) else total)
+    return {column.name: column for column in moved} if len(moved) < len(judging) else {}
+
+
+def _moved_on(moved: list[Column]) -> list[str]:
+    return [
+        f"left out of the model, as {why}: {listed(c.name for c in moved if c.why == why)}; name "
+        "a column as categorical or numeric to keep it"
+        for why in dict.fromkeys(column.why for column in moved)
+    ]
 
 
 def _counts_steps(cells: pl.Series, notices: list[str]) -> bool:
@@ -119,11 +174,8 @@ def _history_times(cells: pl.Series, options: Options, steps: bool) -> times.Mom
 
 
 def _calendar_columns(moments: Ints, time: str, taken: list[str]) -> list[Column]:
-    # Dates moved to UTC all fall on one or two hours, and a varying clock has more.
-    clock = moments[moments != times.NO_TIME] % times.DAY
-    has_clock = np.any(clock % times.HOUR) or len(np.unique(clock // times.HOUR)) > 2
     folded, columns = set(map(fold, taken)), []
-    for part in CALENDAR if has_clock else CALENDAR[:1]:
+    for part in CALENDAR if times.has_clock(moments) else CALENDAR[:1]:
         name = part
         while fold(name) in folded:
             name = f"{name} of {time}"
@@ -134,10 +186,10 @@ def _calendar_columns(moments: Ints, time: str, taken: list[str]) -> list[Column
     return columns
 
 
-def _left_out(scanned: list[Column]) -> list[str]:
+def _left_out(columns: list[Column]) -> list[str]:
     kinds = {Role.ID: "IDs", Role.TEXT: "free text", Role.EMPTY: "empty"}
     return [
         f"left out of the model as {kind}: {listed(names)}"
         for role, kind in kinds.items()
-        if (names := [column.name for column in scanned if column.role is role])
+        if (names := [column.name for column in columns if column.role is role])
     ]

@@ -17,6 +17,10 @@ def words(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 
 
+def vocabulary(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 def distinct_names(headers: Iterable[object]) -> list[str]:
     """Headers without outer spaces; a blank one is named by position, a repeat is numbered."""
     names: dict[str, None] = {}

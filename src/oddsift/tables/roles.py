@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from oddsift.runtime.compiled import Floats, Ints
 from oddsift.runtime.messages import InputError
@@ -51,7 +50,7 @@ def judge(profile: Profile, options: Options, mark: str | None, notices: list[st
         return _number(column, values, counts, notices)
     if role is Role.CATEGORY or context:
         return _category(profile, column, notices)
-    return replace(column, role=role) if role is Role.TIME else _id(profile, column, role)
+    return replace(column, role=role) if role is Role.TIME else as_id(profile, column, role)
 
 
 def _as_numbers(
@@ -162,7 +161,7 @@ def _number(column: Column, values: Floats, counts: Ints, notices: list[str]) ->
     )
 
 
-def _id(profile: Profile, column: Column, role: Role) -> Column:
+def as_id(profile: Profile, column: Column, role: Role) -> Column:
     values = labels.exact_values(profile.tally, column.numeral, KEPT_IDS)
     return replace(column, role=role, exact=True, values=values, strays=())
 
@@ -175,10 +174,12 @@ def _category(profile: Profile, column: Column, notices: list[str]) -> Column:
         spellings = found.spellings.to_list()
         numeral = column.numeral and not any(":" in spelling for spelling in spellings)
         tidy = labels.tidied(spellings, numeral, column.decimal)
-        merged = labels.merged(tidy, found.counts.tolist())
-        values = pl.Series(merged.labels, dtype=pl.String)
-        column = replace(column, numeral=numeral, gappy=sum(merged.counts) < len(profile.cells))
-        padded = sorted([s.strip(), s] for s in spellings if s.strip() not in ("", s))
+        merged = labels.merged(tidy, found.counts)
+        values = merged.labels
+        column = replace(
+            column, numeral=numeral, gappy=int(merged.counts.sum()) < len(profile.cells)
+        )
+        padded = sorted([bare, s] for s in spellings if (bare := s.strip()) != s and bare)
         if merged.variants or padded:
             notices.append(labels.merging(column.name, [*merged.variants, *padded]))
             column = replace(column, merged=True)

@@ -17,13 +17,17 @@ SECOND = 1_000_000
 HOUR = 3600 * SECOND
 DAY = 24 * HOUR
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+MONTHS = (
+    *("january", "february", "march", "april", "may", "june", "july"),
+    *("august", "september", "october", "november", "december"),
+)
 UNITS = {
     "steps": "a count of seconds with no calendar",
     "yyyymmdd": "year, month and day",
     "spreadsheet days": "a spreadsheet's days since 1900",
 } | {f"{part}seconds": f"{part}seconds since 1970" for part in ("", "milli", "micro", "nano")}
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTHS = tuple(month[:3] for month in MONTHS)
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
 _MOMENT = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+)?(?:"
@@ -93,6 +97,12 @@ def read_times(cells: pl.Series, day_first: bool | None = None, steps: bool = Fa
     places = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
     times, strays = np.append(found.times, NO_TIME), np.append(found.strays, False)
     return Moments(times[places], strays[places], found.day_first, found.guessed)
+
+
+def has_clock(times: Ints) -> bool:
+    """Dates moved to UTC all fall on one or two hours, and a varying clock has more."""
+    clock = times[times != NO_TIME] % DAY
+    return bool(np.any(clock % HOUR) or len(np.unique(clock // HOUR)) > 2)
 
 
 def calendar(times: Ints, part: str) -> pl.Series:
