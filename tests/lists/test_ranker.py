@@ -136,7 +136,7 @@ def test_a_bad_setting_is_named(model, batch, bad):
 @pytest.mark.parametrize("detector", [None, "frequentist"])
 def test_no_record_vouches_for_itself(history, detector):
     table = with_cells(history, [11], command="format")
-    ranked = oddsift.rank(table, top=50, id="ticket", detector=detector)
+    ranked = oddsift.rank(table, top=3, id="ticket", detector=detector)
     assert "never seen" in ranked.filter(row=11)["reason"].item()
 
 

@@ -39,7 +39,7 @@ def test_a_chunk_tells_of_those_that_stay(model, batch, small_chunks):
     watch.add(batch[:200])
     entered = [entry.row for entry in watch.add(batch[200:])]
     assert entered == sorted(row for row in watch.ranking()["row"] if row >= 200)
-    assert entered
+    assert 900 in entered
 
 
 def test_an_entry_outlives_changes_to_its_record(model, batch):

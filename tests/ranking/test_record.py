@@ -139,3 +139,26 @@ def test_a_never_seen_value_outranks_a_pair_that_is_only_rare():
     )
     scores = detector.scores(encoded(detector, table))
     assert scores[0] < scores[1:].min()
+
+
+@pytest.mark.parametrize("change", [{"site": "new"}, {"sent": -0.5}, {"seconds": 1e4}])
+def test_one_novel_value_puts_a_record_at_the_top(detector, change):
+    ordinary = detector.scores(encoded(detector, sessions(1000, 1)))
+    table = sessions(20, 2).with_columns(**{name: pl.lit(v) for name, v in change.items()})
+    assert detector.scores(encoded(detector, table)).min() > np.sort(ordinary)[-3]
+
+
+def test_a_new_value_is_not_raised_where_new_values_are_common():
+    detector = fitted(long_tails(2000, 0))
+    table = pl.DataFrame({"word": ["new"], "count": [2]})
+    assert detector.calibration.pvalues(detector.scores(encoded(detector, table))) > 0.02
+
+
+def test_pvalues_stay_calibrated_with_many_heavy_tails():
+    shares = []
+    for seed in range(10):
+        table = pl.DataFrame(np.random.default_rng(seed).pareto(1, (1500, 12)))
+        detector = fitted(table[:500])
+        scores = detector.scores(encoded(detector, table[500:]))
+        shares.append(np.mean(detector.calibration.pvalues(scores) <= 0.01))
+    assert np.mean(shares) < 0.013

@@ -16,6 +16,7 @@ _FARTHEST_POSITION = 16.0
 _KNOT_SHARES = 1 / (1 + np.exp(-np.sinh(np.linspace(-3, 3, 95))))
 _KNOTS_BEYOND = 0.1 * 4.0 ** np.arange(16)
 _KNOTS = 128
+_TAIL_ROWS = 10
 _VALUE, _TAIL, _SIZE, _POSITION = range(4)
 
 
@@ -30,6 +31,7 @@ class Closeness(NamedTuple):
     rulers: Floats  # numbers by (value, tail, size, position) by knots
     landmarks: Ints  # numbers by landmarks
     spacing: Floats  # what is a usual distance near each landmark
+    bounds: Floats  # numbers by (new record, one left out) by (low, high): far beyond the range
 
 
 def _ruler(values: Floats) -> Floats:
@@ -63,6 +65,21 @@ def _ruler(values: Floats) -> Floats:
     return ruler
 
 
+def _bounds(values: Floats) -> Floats:
+    """The range, widened by thrice its own tails; then the same without its outermost two.
+
+    It is never widened past 0, since a first negative number is strange however small.
+    """
+    values = np.sort(values[~np.isnan(values)])
+    if len(values) < 4 * _TAIL_ROWS:
+        return np.array([[-np.inf, np.inf]] * 2)
+    lows, highs = values[:2], values[:-3:-1]
+    least = (values[-1 - len(values) // 10] - values[len(values) // 10]) / 2
+    below = lows - np.maximum(3 * (values[_TAIL_ROWS] - lows), least)
+    above = highs + np.maximum(3 * (highs - values[-1 - _TAIL_ROWS]), least)
+    return np.column_stack([np.where(lows >= 0, np.maximum(below, 0), below), above])
+
+
 @kernel
 def fill_closeness(
     closeness: Closeness, numbers: Floats, own: int, tails: Floats, sizes: Floats, gaps: Floats
@@ -72,7 +89,7 @@ def fill_closeness(
     The three are modelled columns by rows. A missing number keeps the tail and size that were
     there, and stands at the median. `own` is 1 to pass over one exact match.
     """
-    columns, rulers, landmarks, spacing = closeness
+    columns, rulers, landmarks, spacing, _ = closeness
     keys = np.empty(landmarks.shape[1], np.int32)
     nearest = np.empty(NEIGHBOURS, np.int64)
     placed = np.empty(len(numbers), np.int32)
@@ -128,7 +145,8 @@ def learn_closeness(numbers: Floats, columns: Ints, compared: Floats, share: flo
     rulers[:, _POSITION] *= units
     chosen = np.ascontiguousarray(numbers[:, : int(LANDMARKS * np.clip(4 * share, 0.25, 1))])
     landmarks, spacing = np.zeros(chosen.shape, np.int32), np.ones(chosen.shape[1])
-    closeness = Closeness(columns, rulers, landmarks, spacing)
+    bounds = np.array([_bounds(values) for values in numbers]).reshape(-1, 2, 2)
+    closeness = Closeness(columns, rulers, landmarks, spacing, bounds)
     for ruler, values, placed in zip(rulers, chosen, landmarks, strict=True):
         positions = np.nan_to_num(np.interp(values, ruler[_VALUE], ruler[_POSITION]))
         placed[:] = positions.astype(np.int32) << _INDEX_BITS

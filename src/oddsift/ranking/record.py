@@ -8,6 +8,9 @@ history, and the score is their weighted mean:
 - surprise: how unlikely the values are given their parents in the network;
 - mismatch: how much less likely the parents make them, or that they were never seen at all;
 - extremity: how many standard deviations the numbers lie from their medians.
+
+A mean would bury a record whose one fault is a never-seen value, or a number far beyond the range.
+Its rarity is raised until it scores above all but as many history records as had such a fault.
 """
 
 from dataclasses import dataclass, replace
@@ -21,7 +24,7 @@ from oddsift.normal.likelihood import Lookup, fill_cells
 from oddsift.ranking.calibration import Calibration
 from oddsift.ranking.closeness import Closeness, fill_closeness, learn_closeness
 from oddsift.runtime import workers
-from oddsift.runtime.compiled import Floats, Ints, kernel
+from oddsift.runtime.compiled import Floats, Ints, kernel, subkernel
 from oddsift.tables import Records
 
 VIEWS = ("rarity", "distance", "surprise", "mismatch", "extremity")
@@ -33,6 +36,8 @@ _CATEGORY_WEIGHTS = np.array([0.75, 0.0, 0.35, 0.7, 0.4])
 _NUMBER_WEIGHTS = np.array([0.15, 0.4, 0.15, 0.02, 0.01])
 _LEAST_SPREADS = np.array([0.3, 0.1, 0.3, 0.3, 0.1])
 _NOVELTY_WEIGHT = 0.5  # surprise and rarity count a never-seen value too
+_KEPT_ABOVE_FLOOR = 0.15  # of its own score, so that the raised records keep their order
+_MOST_NOVEL = 0.01
 _SCALE_ROWS = 3_000
 _CALIBRATION_ROWS = 50_000
 _BLOCK_CELLS = 32_768
@@ -46,9 +51,30 @@ class Blend(NamedTuple):
     column_weights: Floats
     unseen_below: Floats  # a log marginal under this is that of a never-seen category
     novelty: Floats  # the weighted log chance that a normal record has one in this column
+    floors: Floats  # the least score of a record whose value in this column is novel, or 0
     centres: Floats  # this and the next two are by view
     spreads: Floats
     view_weights: Floats
+
+
+@subkernel
+def _fill_novel(tables: Tables, marginal: Floats, numbers: Floats, own: int, novel: Ints) -> None:
+    """Write, for each row that has novel values, the column with the highest floor; else -1."""
+    closeness, unseen_below, floors = Closeness(*tables[1]), tables[2][3], tables[2][5]
+    for row in range(len(novel)):
+        novel[row] = -1
+    number = 0
+    for column in range(len(marginal)):
+        is_number = number < len(numbers) and closeness.columns[number] == column
+        for row in range(len(novel) if floors[column] > 0 else 0):
+            if is_number:
+                value, bounds = numbers[number, row], closeness.bounds
+                found = value < bounds[number, own, 0] or value > bounds[number, own, 1]
+            else:
+                found = marginal[column, row] < unseen_below[column]
+            if found and (novel[row] < 0 or floors[column] > floors[novel[row]]):
+                novel[row] = column
+        number += is_number
 
 
 @kernel
@@ -66,6 +92,8 @@ def _judge(
     rarity, mismatch, surprise = terms[_RARITY], terms[_MISMATCH], terms[_SURPRISE]
     distance, extremity = terms[_DISTANCE], terms[_EXTREMITY]
     fill_cells(Lookup(*lookup), codes, numbers, own, span, Cells(rarity, mismatch))
+    novel = np.empty(rows, np.int32)
+    _fill_novel(tables, rarity, numbers, own, novel)
     for column in range(len(codes)):
         usual, unseen_below, novelty = (
             by_column[0, column],
@@ -100,8 +128,25 @@ def _judge(
             total = np.sqrt(totals[view, row]) if view >= _FIRST_ROOTED else totals[view, row]
             judged[1 + view, row] = (total - by_view[0, view]) / by_view[1, view]
             score += by_view[2, view] * judged[1 + view, row]
+        if novel[row] >= 0:
+            lift = max(by_column[5, novel[row]] - (1 - _KEPT_ABOVE_FLOOR) * score, 0.0)
+            judged[1 + _RARITY, row] += lift / by_view[2, _RARITY]
+            rarity[novel[row], row] += lift / by_view[2, _RARITY] * by_view[1, _RARITY]
+            score += lift
         judged[0, row] = score
     return score
+
+
+def _novel_shares(normal: Normal, closeness: Closeness) -> Floats:
+    """By column, the chance that a normal record is novel there or where that is rarer still."""
+    columns = zip(normal.network.nodes, normal.schema.columns, strict=False)
+    once = [np.count_nonzero(node.value_counts(column.arity) == 1) for node, column in columns]
+    shares = np.array(once) / normal.history_rows
+    numbers, (low, high) = normal.reference.numbers, closeness.bounds[:, 1].T[..., None]
+    shares[closeness.columns] = ((numbers < low) | (numbers > high)).mean(axis=1)
+    ordered = np.sort(shares[normal.flaggable])
+    together: Floats = np.append(0, ordered.cumsum())[ordered.searchsorted(shares, "right")]
+    return together
 
 
 @dataclass(frozen=True)
@@ -137,13 +182,15 @@ class RecordDetector:
         unseen_below[numeric] = -np.inf
         unseen = cells.marginal < unseen_below[:, None]
         novelty = _NOVELTY_WEIGHT * np.log((unseen.sum(axis=1) + 1) / (unseen.shape[1] + 1))
-        blend = Blend(usual, conditioned, flaggable, unseen_below, novelty, *[weights] * 3)
+        floors = np.zeros(len(columns))
+        blend = Blend(usual, conditioned, flaggable, unseen_below, novelty, floors, *[weights] * 3)
         return cls(normal, closeness, blend).reweighted(flaggable, weights)
 
     def reweighted(self, column_weights: Floats, view_weights: Floats) -> Self:
         """This detector with other weights, and its views standardised under them."""
         unscaled = self.blend._replace(
             column_weights=column_weights,
+            floors=np.zeros_like(column_weights),
             centres=np.zeros(len(VIEWS)),
             spreads=np.ones(len(VIEWS)),
             view_weights=view_weights / view_weights.sum(),
@@ -151,7 +198,13 @@ class RecordDetector:
         sample = self.normal.reference.take(slice(_SCALE_ROWS))
         views = replace(self, blend=unscaled).judge(sample, own=True)[1:]
         spreads = np.maximum(views.std(axis=1), _LEAST_SPREADS)
-        return replace(self, blend=unscaled._replace(centres=views.mean(axis=1), spreads=spreads))
+        centres = views.mean(axis=1)
+        scores = (unscaled.view_weights / spreads) @ (views - centres[:, None])
+        shares = _novel_shares(self.normal, self.closeness)
+        floors = np.maximum(np.quantile(scores, 1 - np.minimum(shares, 1)), 1)
+        floors *= (shares <= _MOST_NOVEL) * np.minimum(column_weights, 1)
+        blend = unscaled._replace(floors=floors, centres=centres, spreads=spreads)
+        return replace(self, blend=blend)
 
     @cached_property
     def _tables(self) -> Tables:
@@ -195,7 +248,9 @@ class RecordDetector:
 
     @cached_property
     def _usual_parts(self) -> Floats:
-        parts = self._view_parts(self.normal.reference, slice(_SCALE_ROWS), own=True)
+        """Without floors, as the views' centres are."""
+        plain = replace(self, blend=self.blend._replace(floors=0 * self.blend.floors))
+        parts = plain._view_parts(self.normal.reference, slice(_SCALE_ROWS), own=True)
         usual: Floats = parts.mean(axis=2, keepdims=True)
         return usual
 
