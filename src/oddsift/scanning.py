@@ -9,6 +9,7 @@ from oddsift.patterns.comparison import compare
 from oddsift.patterns.known import Known
 from oddsift.patterns.periods import Window
 from oddsift.patterns.scan import Demands, scan
+from oddsift.patterns.significance import LEAST_FOR_TAIL
 from oddsift.result import ScanResult
 from oddsift.runtime.checks import whole_number
 from oddsift.runtime.compiled import Floats
@@ -45,6 +46,14 @@ def scan_records(
         raise InputError(
             f"the default scan has no setting {next(iter(settings))!r}; "
             "the published methods, chosen by `method`, have settings"
+        )
+    if (
+        wanted.replicates
+        and wanted.replicates < LEAST_FOR_TAIL
+        and wanted.level * (wanted.replicates + 1) < 1
+    ):
+        raise InputError(
+            f"{wanted.replicates} replicates are too few to reach level {wanted.level:g}"
         )
     comparison = compare(ranker.normal, records, known, window, wanted.seed)
     if comparison.caveat:

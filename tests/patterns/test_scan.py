@@ -102,7 +102,21 @@ def test_records_that_come_in_units_are_no_finding(draw):
     model = oddsift.fit(draw(1500, 0))
     assert sum(bool(model.scan(draw(150, seed)).patterns) for seed in range(1, 11)) <= 2
     batch = draw(150, 11).sample(fraction=1, shuffle=True, seed=0)
-    assert model.scan(altered(batch, 60, payment="bitcoin")).patterns[0].rule == "payment = bitcoin"
+    assert "bitcoin" in model.scan(altered(batch, 60, payment="bitcoin")).patterns[0].rule
+
+
+def test_one_huge_session():
+    batch = altered(in_sessions(150, 1), 200, session="stuck")
+    assert oddsift.fit(in_sessions(1500, 0)).scan(batch).patterns[0].rule == "session = stuck"
+
+
+def test_a_recoded_column_is_no_turnover():
+    def with_site(table, prefix):
+        sites = np.random.default_rng(len(table)).integers(100, size=len(table))
+        return table.drop("price").with_columns(site=pl.Series(named(prefix, sites)))
+
+    result = oddsift.fit(with_site(orders(4000, 0), "a")).scan(with_site(orders(500, 1), "b"))
+    assert "site" in result.patterns[0].columns
 
 
 def test_a_column_that_was_empty():

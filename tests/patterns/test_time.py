@@ -7,7 +7,7 @@ import pytest
 import oddsift
 from oddsift.patterns.departures import departures
 from oddsift.patterns.periods import DAY, HOUR, past_periods
-from tests.worlds import altered, day, days
+from tests.worlds import FIRST_DAY, altered, day, days, orders
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +61,34 @@ def test_a_quiet_weekend_is_ordinary(model):
 
 def test_a_site_gone_silent(model):
     assert "seller = s5 has stopped" in rules(model.scan(day(42).filter(pl.col("seller") != "s5")))
+
+
+def test_a_large_silence_blames_no_other_value(model):
+    (pattern,) = model.scan(day(42).filter(pl.col("payment") != "cash")).patterns
+    assert pattern.rule == "payment = cash has stopped"
+    assert pattern.expected == pytest.approx(90, rel=0.2)
+
+
+def test_the_second_weekend_is_no_finding():
+    assert not oddsift.fit(days(12)).scan(day(12)).patterns
+
+
+@pytest.mark.parametrize("step", ["1w", "1mo"])
+def test_weekly_and_monthly_stamps(step):
+    dates = pl.datetime_range(FIRST_DAY, FIRST_DAY + timedelta(days=1500), step, eager=True)
+    stamped = [orders(100, k).with_columns(date=pl.lit(date)) for k, date in enumerate(dates[:42])]
+    result = oddsift.fit(pl.concat(stamped[:39])).scan(pl.concat(stamped[39:]), level=0.01)
+    assert (result.past_periods, result.patterns) == (13, ())
+
+
+def test_records_at_an_odd_hour():
+    def in_office_hours(table, seed):
+        minutes = np.random.default_rng(seed).integers(8 * 60, 18 * 60, len(table))
+        return table.with_columns(pl.col("date") + pl.duration(minutes=pl.Series(minutes)))
+
+    batch = altered(in_office_hours(day(42), 1), 25, date=FIRST_DAY + timedelta(days=42, hours=3))
+    (pattern,) = oddsift.fit(in_office_hours(days(42), 0)).scan(batch).patterns
+    assert (pattern.columns, pattern.rows) == (("hour",), tuple(range(25)))
 
 
 def test_a_part_day_is_compared_with_the_same_hours():

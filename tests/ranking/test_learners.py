@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from oddsift.normal import Normal
 from oddsift.ranking.features import Features
 from oddsift.ranking.forest import PAIRS, forest_evidence, grow_forest
 from oddsift.ranking.matching import matching_rows
@@ -109,9 +110,10 @@ def test_a_column_in_which_the_whole_batch_moved_is_not_steady():
 def test_matched_history_has_the_batchs_mix_of_context():
     new = sessions(400, 1).with_columns(user=pl.Series(words("u", (np.arange(400) % 4 == 0) * 1)))
     history, batch = both(sessions(6000, 0), new, context=["user"])
-    users = sessions(6000, 0)["user"].gather(
-        matching_rows(history, batch, np.random.default_rng(0))
-    )
+    normal = Normal.fit(history, 0)
+    rows = matching_rows(normal, batch, np.random.default_rng(0))
+    user = [column.name for column in history.schema.columns].index("user")
+    users = pl.Series([normal.reference.value(user, row) for row in rows])
     assert set(users) == {"u0", "u1"}
     assert (users == "u1").mean() == pytest.approx(0.25, abs=0.04)
     assert len(users) > 1200

@@ -13,9 +13,9 @@ from oddsift.patterns.pattern import Recurrence
 from oddsift.patterns.periods import LEAST_PERIODS, Periods, Window, calendar_columns, past_periods
 from oddsift.patterns.pool import Pool
 from oddsift.patterns.strata import strata
-from oddsift.patterns.turnover import turnover
+from oddsift.patterns.turnover import passing_columns, units
 from oddsift.runtime.compiled import Ints
-from oddsift.runtime.words import counted, joined
+from oddsift.runtime.words import counted
 from oddsift.tables import Records
 
 _AMPLE_HISTORY = 50_000
@@ -64,6 +64,15 @@ def _strata(pool: Pool, with_periods: bool) -> Ints:
     return of_rows
 
 
+def _with_hour(pool: Pool) -> Pool:
+    """Where all periods cover the same hours, records at an odd hour are a finding."""
+    schema = pool.records.schema
+    clock = [k for k, c in enumerate(schema.columns) if c.derived and c.name.startswith("hour")]
+    if not clock or schema.columns[clock[0]].name in schema.options.context:
+        return pool
+    return replace(pool, columns=np.union1d(pool.columns, clock))
+
+
 def _without(pool: Pool, columns: list[int]) -> Pool:
     left = np.setdiff1d(pool.columns, columns)
     return replace(pool, columns=left) if len(left) else pool
@@ -84,14 +93,13 @@ def compare(
     of_rows = _strata(pool, periods is not None)
     if periods:
         numbers = np.append(periods.of_history[rows], np.zeros(len(batch_rows), np.int64))
-        pool = _without(pool, turnover(pool, numbers > 2, np.isin(numbers, (1, 2))).columns)
-        baseline = PastPeriods(numbers, periods.slots, of_rows)
+        pool = _with_hour(pool) if periods.same_hours else pool
+        passing = passing_columns(pool, numbers > 2, np.isin(numbers, (1, 2)))
+        pool = replace(pool, passing=tuple(passing))
+        sampled = len(normal.reference) / normal.history_rows
+        baseline = PastPeriods(numbers, periods.slots, of_rows, sampled)
         return Comparison(pool, baseline, batch_rows, recurring, periods.past, caveat)
     in_batch = np.arange(len(pool)) >= len(rows)
-    passing, units = turnover(pool, ~in_batch, in_batch)
-    if passing:
-        names = joined([normal.schema.columns[column].name for column in passing])
-        caveat = f"{caveat} Next to no value of {names} carries over from the history, so it is no "
-        caveat = caveat.lstrip() + "finding, and records that share one are taken to come together."
-    shuffles = Shuffles(of_rows, len(rows), seed, units)
-    return Comparison(_without(pool, passing), shuffles, batch_rows, recurring, 0, caveat)
+    pool = replace(pool, passing=tuple(passing_columns(pool, ~in_batch, in_batch)))
+    shuffles = Shuffles(of_rows, len(rows), seed, units(pool))
+    return Comparison(pool, shuffles, batch_rows, recurring, 0, caveat)

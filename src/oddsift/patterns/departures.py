@@ -11,7 +11,7 @@ import numpy as np
 
 from oddsift.runtime.compiled import Flags, Floats, Ints
 
-_LEAST_PER_SLOT = 2
+LEAST_PER_SLOT = 2
 _APART, _FAR, _VERY_FAR = 2.5, 5.0, 10.0  # in spreads
 _FEW, _MANY = 0.1, 0.3  # shares of the periods
 _SLOT_EVIDENCE = 3.0
@@ -32,7 +32,7 @@ def _ordinary(counts: Floats, exposure: Floats, in_slot: Flags) -> Flags:
     rates = counts / exposure
     overall, _ = _middles(rates)
     usual = np.repeat(overall, counts.shape[1], axis=1)
-    for members in in_slot.T[in_slot.sum(axis=0) >= _LEAST_PER_SLOT]:
+    for members in in_slot.T[in_slot.sum(axis=0) >= LEAST_PER_SLOT]:
         usual[:, members] = overall.clip(*_middles(rates[:, members]))
     # On the square-root scale a Poisson count has a spread of one half, whatever its mean.
     distance = 2 * np.abs(np.sqrt(counts + 0.375) - np.sqrt(usual * exposure + 0.375))
@@ -79,7 +79,7 @@ def departures(counts: Floats, exposure: Floats, slots: Ints, period: int) -> De
         left = _misfit(counts, exposure * ((slot_counts / slot_exposure) @ in_slot.T))
         within = left / np.maximum(kept - shapes, 1)
         weekly = (misfit - left) / (shapes - 1) > _SLOT_EVIDENCE * np.maximum(within, 1)
-        weekly &= ordinary[:, in_slot[:, own_slot]].sum(axis=1) >= _LEAST_PER_SLOT
+        weekly &= ordinary[:, in_slot[:, own_slot]].sum(axis=1) >= LEAST_PER_SLOT
         past = np.where(weekly, slot_counts[:, own_slot], past)
         past_exposure = np.where(weekly, slot_exposure[:, own_slot], past_exposure)
         dispersion = np.where(weekly, within, dispersion)

@@ -15,13 +15,20 @@ _STEADY_DISPERSION = 2.0
 
 
 class PastPeriods:
-    """`periods` has each row's period, 0 for the batch, and `slots` each period's weekday."""
+    """`periods` has each row's period, 0 for the batch, and `slots` each period's weekday.
 
-    def __init__(self, periods: Ints, slots: Ints, strata: Ints) -> None:
+    `sampled` is the share of the history's records that the pool holds.
+    """
+
+    def __init__(self, periods: Ints, slots: Ints, strata: Ints, sampled: float) -> None:
         self.periods, self.slots, self.strata = periods, slots, strata
         self.weights: Floats = np.ones(len(periods))
         self.batch = self._split(0)
         self.mix = self.by_period(strata, int(strata.max()) + 1)
+        self.totals = self.mix.sum(axis=0)
+        self.sampled = np.append(1.0, np.full(len(slots) - 1, sampled))
+        (usual,) = departures(self.totals[None], self.sampled, slots, 0).expected
+        self.fullness = float(self.totals[0] / usual) if usual >= 1 else 1.0  # of the batch
         # An empty period can hold no group, so it is a fair match only for an empty batch.
         self.matches = 1 + np.flatnonzero(self.mix[:, 1:].any(axis=0) | (len(self.batch.rows) == 0))
         self.replicates: int | None = min(len(self.matches), _MOST_REPLICATES)
@@ -44,6 +51,8 @@ class PastPeriods:
             counts[k] = np.bincount(self.periods[rows], minlength=len(self.slots))
             in_strata[k] = np.bincount(self.strata[rows], minlength=len(self.mix))
         exposure = (in_strata + 1e-3) / np.maximum(self.mix.sum(axis=1), 1) @ self.mix
+        if 0 < self.fullness < 1:  # a share that rose because others fell is no surge
+            exposure[:, 0] /= self.fullness
         scores, expected = departures(counts, exposure, self.slots, split.period)
         enough = counts[:, split.period] >= LEAST_ROWS
         return Weighed(np.maximum(scores, 0) * enough, expected)

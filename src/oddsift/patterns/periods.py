@@ -35,6 +35,7 @@ class Periods:
 
     of_history: Ints  # each history row's period, or -1
     slots: Ints  # periods with equal slots are on the same weekday, or hour if they are that short
+    same_hours: bool = False
 
     @property
     def past(self) -> int:
@@ -64,7 +65,7 @@ def _periods(times: Ints, window: Window, stride: int, tick: int, empty_batch: b
     of_history[inside] = numbers[np.searchsorted(found, steps[inside])]
     starts = np.append(window.start, starts[nearest])
     slots = starts // HOUR % 24 if stride < DAY else starts // DAY % 7 * (span < 7 * DAY)
-    return Periods(of_history, slots)
+    return Periods(of_history, slots, same_hours=stride % DAY == 0)
 
 
 def _span_of(times: Ints, tick: int) -> Window:
@@ -80,6 +81,13 @@ def _span_of(times: Ints, tick: int) -> Window:
     return Window(int(times[first]), int(times[last]) + tick)
 
 
+def _regular_gap(times: Ints) -> float:
+    """The step between stamps that come by the week or the month; 0 for any others."""
+    gaps = np.diff(np.unique(times[:10_000]))
+    regular = len(gaps) > 1 and gaps.min() > DAY and gaps.max() < 1.2 * gaps.min()
+    return float(gaps.mean()) if regular else 0.0
+
+
 def past_periods(history: Ints, batch: Ints, window: Window | None, steps: bool) -> Periods:
     """The periods of the history's times that match `window`, or else the batch's own span.
 
@@ -88,6 +96,13 @@ def past_periods(history: Ints, batch: Ints, window: Window | None, steps: bool)
     known, batch = history[history != NO_TIME], batch[batch != NO_TIME]
     if not len(known) or (window is None and not len(batch)):
         return Periods(np.full(len(history), -1), np.zeros(1, np.int64))
+    if window is None and not steps and (gap := _regular_gap(known)):
+        numbered = [
+            np.rint((times - known.min()) / gap).astype(np.int64) for times in (history, batch)
+        ]
+        return past_periods(
+            np.where(history == NO_TIME, NO_TIME, numbered[0]), numbered[1], None, True
+        )
     # Times stamped by the day or hour stand for all of it.
     tick = math.gcd(int(np.gcd.reduce(known[:10_000])), int(np.gcd.reduce(batch)), DAY)
     window = window or _span_of(batch, tick)

@@ -20,6 +20,7 @@ class Pool:
     records: Records
     history_rows: int
     columns: Ints  # those that a finding may be about
+    passing: tuple[int, ...] = ()  # those among them whose values come and go
 
     @classmethod
     def of(cls, normal: Normal, reference_rows: Ints, *others: Records) -> Self:

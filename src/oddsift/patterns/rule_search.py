@@ -2,9 +2,11 @@
 
 A new route is a common carrier and a common destination, so no single column leads to it. Every
 pair of columns, and every triple where they are few, is therefore counted for its most overfull
-cell, and the climb starts from the best of those.
+cell, and the climb starts from the best of those. It also starts from the best sets of near
+copies, which may be the core of a wider event.
 """
 
+from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
 from math import comb
 from typing import NamedTuple
@@ -12,12 +14,13 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsift.patterns.items import Items
-from oddsift.patterns.regions import LEAST_ROWS, Region, Split, could_beat, excess
+from oddsift.patterns.regions import LEAST_ROWS, Region, Search, Split, could_beat, excess
 from oddsift.patterns.rules import Climber, Rule
 from oddsift.runtime import workers
 from oddsift.runtime.compiled import Floats, Ints, kernel
 
-_STARTS = 8
+_STARTS = 9
+_CORES, _TELLING, _MOST_ALIKE = 2, 4, 5_000
 _GUESS_COST = 0.6  # of a rule's, since a guess is only part of the rule that it leads to
 _MOST_VIEWS = 2_000
 _TRIPLE_CELLS = 1_000_000
@@ -95,8 +98,10 @@ def _column_sets(variety: Floats, batch_rows: int) -> list[tuple[int, ...]]:
 
 
 class RuleSearch:
-    def __init__(self, items: Items, weights: Floats, batch_rows: int) -> None:
-        self.items = items
+    def __init__(
+        self, items: Items, weights: Floats, batch_rows: int, copies: Search | None = None
+    ) -> None:
+        self.items, self.copies = items, copies
         self.climber = Climber(items, weights)
         # A first guess takes a number's whole bin, which the climb then narrows or widens.
         self.value_of_item = [
@@ -118,7 +123,11 @@ class RuleSearch:
             np.full(arity, np.log(arity)) if ordered else self.items.costs[self.items.span(p)]
             for p, (arity, ordered) in enumerate(zip(arities, self.items.ordered, strict=True))
         ]
-        variety = np.array([1 - np.bincount(v).max() / len(v) for v in self.values])
+        counts = [
+            np.bincount(v, None, arity) for v, arity in zip(self.values, arities, strict=True)
+        ]
+        self.value_counts = np.concatenate(counts)
+        variety = np.array([1 - of_values.max() / of_values.sum() for of_values in counts])
         positions, strides, sizes = [], [], [0]
         for view in _column_sets(variety, batch_rows):
             steps = [1]
@@ -136,17 +145,33 @@ class RuleSearch:
             _GUESS_COST * (np.concatenate(costs) + self.climber.space.column_cost),
         )
 
-    def __call__(self, split: Split) -> list[Region]:
+    def _telling(self, row: int) -> list[int]:
+        """The few columns whose values together set a row apart from most of the pool."""
+        own = self.values[:, row]
+        positions = [int(self.value_counts[self.views.value_starts[:-1] + own].argmin())]
+        alike = np.flatnonzero(self.values[positions[0]] == own[positions[0]])[:_MOST_ALIKE]
+        agree = self.values[:, alike] == own[:, None]
+        while len(positions) < _TELLING and not agree.all():
+            positions.append(int(agree.sum(axis=1).argmin()))
+            agree = agree[:, agree[positions[-1]]]
+        return positions
+
+    def _starts(self, split: Split) -> Iterator[tuple[int, Sequence[int]]]:
+        """Rows of the batch, each with the columns in which to take its values as a first guess."""
+        for region in self.copies(split)[:_CORES] if self.copies else []:
+            row = int(region.rows[split.in_batch[region.rows]][0])
+            yield row, self._telling(row)
         views = self.views
         scores, rows = np.full(len(views.positions), -np.inf), np.zeros(len(views.positions), int)
         _best_cells(views, self.values.take(split.rows, axis=1), split.share, scores, rows)
-        rules: list[Rule] = []
         for view in np.argsort(-scores, kind="stable")[: 4 * _STARTS]:
-            if scores[view] == -np.inf or len(rules) == _STARTS:
-                break
-            row = split.rows[rows[view]]
-            if any(rule.fails[row] == 0 for rule in rules):
-                continue
-            guess = {p: self.value_of_item[p] == self.values[p, row] for p in views.positions[view]}
-            rules.append(self.climber.pruned(self.climber.climb(split, guess), split))
+            if scores[view] > -np.inf:
+                yield split.rows[rows[view]], views.positions[view]
+
+    def __call__(self, split: Split) -> list[Region]:
+        rules: list[Rule] = []
+        for row, positions in self._starts(split):
+            if len(rules) < _STARTS and all(rule.fails[row] for rule in rules):
+                guess = {p: self.value_of_item[p] == self.values[p, row] for p in positions}
+                rules.append(self.climber.pruned(self.climber.climb(split, guess), split))
         return [rule.region(self.items) for rule in rules]

@@ -91,10 +91,8 @@ class _Scan:
         self.searches = Searches(self.pool, self.baseline, demands.seed)
         self.volumes = None
         if isinstance(self.baseline, PastPeriods):
-            normal = self.pool.normal
             explained = sum(len(recurrence.rows) for recurrence in comparison.known)
-            sampled = len(normal.reference) / normal.history_rows
-            self.volumes = Volumes(self.baseline, self.pool.items, sampled, explained)
+            self.volumes = Volumes(self.baseline, self.pool, explained)
         self.candidates = self.searches.candidates(self.baseline.batch)
         observed = np.append(self.searches.best_scores(self.candidates), self._volume_scores(0))
         self.names = self.searches.names + (["volume", "silence"] if self.volumes else [])
@@ -122,13 +120,14 @@ class _Scan:
             )
         return found
 
-    def _volume_patterns(self, groups: list[Pattern]) -> list[tuple[float, Pattern]]:
+    def _volume_patterns(self, others: list[Pattern]) -> list[tuple[float, Pattern]]:
         found = []
-        for count in [self.volumes.total(0), *self.volumes.silences(0)] if self.volumes else []:
+        for count in self.volumes.findings() if self.volumes else []:
             strength = self.null.strength(self.names.index(count.kind), count.score)
             p_value = self.null.p_value(strength)
             pattern = count.pattern(self.pool, p_value)
-            if p_value.value <= self.demands.level and not is_echo(pattern, groups):
+            if p_value.value <= self.demands.level and not is_echo(pattern, others):
+                others.append(pattern)
                 found.append((strength, pattern))
         return found
 
@@ -165,8 +164,14 @@ def scan(comparison: Comparison, demands: Demands) -> Outcome:
         return first
     taken = {row for pattern in later.patterns for row in pattern.rows}
     rows = tuple(row for row in blanket.rows if row not in taken)
-    precision = blanket.precision * len(rows) / blanket.observed
-    rest = replace(blanket, rows=rows, observed=len(rows), precision=precision)
+    left = len(rows) / blanket.observed
+    rest = replace(
+        blanket,
+        rows=rows,
+        precision=blanket.precision * left,
+        observed=len(rows),
+        expected=blanket.expected * left,
+    )
     patterns = (rest, *later.patterns)[: demands.groups]
     return later._replace(p_value=first.p_value, patterns=patterns)
 

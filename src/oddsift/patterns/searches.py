@@ -1,6 +1,8 @@
 """The default searches, run together on one batch and judged by one baseline."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +12,12 @@ from oddsift.patterns.copy_search import CopySearch
 from oddsift.patterns.drift import PastPeriods
 from oddsift.patterns.pool import Pool
 from oddsift.patterns.regions import Region, Search, Split
+from oddsift.patterns.repeat_search import RepeatSearch
 from oddsift.patterns.rule_search import RuleSearch
 from oddsift.patterns.surprise import given_one_side, given_the_rest
 from oddsift.patterns.surprise_search import SurpriseSearch
 from oddsift.runtime import workers
-from oddsift.runtime.compiled import Floats
+from oddsift.runtime.compiled import Floats, Ints
 
 NO_SCORE = -10.0
 
@@ -26,27 +29,16 @@ class Candidate(NamedTuple):
     pool: Pool  # with the columns that the search could use
 
 
-def _surprise(pool: Pool, baseline: Baseline, seed: int) -> Floats:
+def _calibrated(pool: Pool, columns: Ints, baseline: Baseline, seed: int) -> Search:
     # Columns outside the search are blanked, or their swings would show in their neighbours.
-    context = [column.context for column in pool.records.schema.columns]
-    kept = np.isin(np.arange(len(context)), pool.columns) | context
-    records = (
-        pool.records
-        if kept.all()
-        else replace(pool.records, codes=pool.records.codes * kept[:, None])
-    )
+    records, context = pool.records, [column.context for column in pool.records.schema.columns]
+    if not (kept := np.isin(np.arange(len(context)), pool.columns) | context).all():
+        records = replace(records, codes=records.codes * kept[:, None])
     if isinstance(baseline, PastPeriods):
-        return given_one_side(records, baseline.periods, seed)
-    return given_the_rest(records, seed)
-
-
-def _make(name: str, pool: Pool, baseline: Baseline, seed: int) -> Search:
-    columns = pool.columns[pool.columns < pool.normal.schema.modelled]
-    if name == "calibrated":
-        return SurpriseSearch(_surprise(pool, baseline, seed)[columns], columns, baseline.weights)
-    if name == "constrained":
-        return CopySearch(pool.records.codes[columns], columns, baseline.weights)
-    return RuleSearch(pool.items, baseline.weights, max(len(baseline.batch.rows), 1))
+        surprise = given_one_side(records, baseline.periods, seed)
+    else:
+        surprise = given_the_rest(records, seed)
+    return SurpriseSearch(surprise[columns], columns, baseline.weights)
 
 
 class Searches:
@@ -54,16 +46,26 @@ class Searches:
 
     def __init__(self, pool: Pool, baseline: Baseline, seed: int) -> None:
         self.baseline = baseline
-        plan = [("rule", pool)]
+        weights, batch_rows = baseline.weights, max(len(baseline.batch.rows), 1)
+        plan: list[tuple[str, Pool, Callable[[], Search]]] = []
+        if pool.passing:
+            passing = np.array(pool.passing)
+            repeats = partial(RepeatSearch, pool.records.codes[passing], passing, weights)
+            plan.append(("repeat", pool, repeats))
+            pool = pool.only(~np.isin(pool.columns, passing))
         # Columns that swing with the weather would set the scale for all the others. They are
-        # left to the first search, and the steady ones are searched apart.
+        # left to a rule search of their own, and the steady ones are searched apart.
         if isinstance(baseline, PastPeriods) and not (steady := baseline.steady(pool.items)).all():
+            plan.append(("rule", pool, partial(RuleSearch, pool.items, weights, batch_rows)))
             pool = pool.only(steady)
-            plan.append(("rule", pool))
-        if pool.columns[0] < pool.normal.schema.modelled:
-            plan += [("calibrated", pool), ("constrained", pool)]
-        self.names, self.pools = [name for name, _ in plan], [pool for _, pool in plan]
-        self.searches = workers.each(lambda step: _make(*step, baseline, seed), plan)
+        columns = pool.columns[pool.columns < pool.normal.schema.modelled]
+        copies = CopySearch(pool.records.codes[columns], columns, weights) if len(columns) else None
+        plan.append(("rule", pool, partial(RuleSearch, pool.items, weights, batch_rows, copies)))
+        if copies:
+            plan.append(("calibrated", pool, partial(_calibrated, pool, columns, baseline, seed)))
+            plan.append(("constrained", pool, lambda: copies))
+        self.names, self.pools = [step[0] for step in plan], [step[1] for step in plan]
+        self.searches = workers.each(lambda step: step[2](), plan)
 
     def candidates(self, split: Split) -> list[Candidate]:
         if not len(split.rows):

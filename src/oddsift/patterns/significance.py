@@ -14,7 +14,7 @@ from oddsift.runtime import progress, workers
 from oddsift.runtime.compiled import Floats
 
 _ROUND = 20
-_LEAST_FOR_TAIL = 8
+LEAST_FOR_TAIL = 8
 _CLEAR_AFTER = 40
 _SMALLEST_P = 1e-12
 # The best of many log-likelihood ratios has a Gumbel tail of about this scale.
@@ -117,7 +117,7 @@ class Null:
         That is a Lomax tail, which is heavier the fewer replicates there are. It is refused if the
         largest excess is too large beside the others for an exponential (Fisher's g test).
         """
-        if len(self.strengths) < _LEAST_FOR_TAIL:
+        if len(self.strengths) < LEAST_FOR_TAIL:
             return None
         base = (len(self.strengths) - 1) // 2
         excesses = self.strengths[base + 1 :] - self.strengths[base]

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsift.patterns import wording
-from oddsift.patterns.departures import departures
+from oddsift.patterns.departures import LEAST_PER_SLOT, departures
 from oddsift.patterns.drift import PastPeriods
-from oddsift.patterns.items import RARE, Items
+from oddsift.patterns.items import RARE
 from oddsift.patterns.pattern import Kind, Pattern
 from oddsift.patterns.pool import Pool
 from oddsift.patterns.significance import PValue
@@ -15,6 +15,8 @@ from oddsift.runtime.compiled import Floats
 
 _SILENT_SHARE = 0.25  # of the expected count
 _LEAST_USUAL = 5.0
+_LEAST_OTHERS = 0.1  # of the total, for a value that nearly every record has
+_ALIKE = 1.4
 _MOST_VALUES = 2_000
 
 
@@ -43,55 +45,74 @@ class Count(NamedTuple):
         return Pattern((), columns, rule, *counts, *p_value, kind=self.kind, search=self.kind)
 
 
-def is_echo(count: Pattern, groups: list[Pattern]) -> bool:
-    """Whether the groups account for a volume, or took over the records of a silent value."""
+def is_echo(count: Pattern, others: list[Pattern]) -> bool:
+    """Whether other findings account for a volume, or took over the records of a silent value."""
     change = count.observed - count.expected
-    moved = sum(
-        group.observed - group.expected
-        for group in groups
-        if change > 0 or set(count.columns) & set(group.columns)
-    )
-    return moved >= abs(change) / 2
+    if count.kind == "silence":
+        takers = [p for p in others if p.kind == "group" and set(count.columns) & set(p.columns)]
+        return sum(p.observed - p.expected for p in takers) >= -change / 2
+    return sum(max((p.observed - p.expected) / change, 0) for p in others) >= 0.5
 
 
 class Volumes:
-    """`sampled` is the share of the history's records that the pool holds.
+    """`explained` records of the batch are known patterns, and are not in the pool.
 
-    `explained` records of the batch are known patterns, and are not in the pool. They may have
-    come on top of the usual records or in their place, so they count as whichever fits.
+    They may have come on top of the usual records or in their place, so they count as whichever
+    fits.
     """
 
-    def __init__(self, baseline: PastPeriods, items: Items, sampled: float, explained: int) -> None:
-        self.explained = explained
-        self.slots = baseline.slots
-        self.totals = baseline.mix.sum(axis=0)
-        self.exposure = np.append(1.0, np.full(len(self.slots) - 1, sampled))
+    def __init__(self, baseline: PastPeriods, pool: Pool, explained: int) -> None:
+        self.baseline, self.items, self.explained = baseline, pool.items, explained
         self.values: list[tuple[int, int]] = []
-        counts: list[Floats] = [np.zeros((0, len(self.slots)))]
-        for position in np.flatnonzero(~items.ordered).tolist():
+        counts: list[Floats] = [np.zeros((0, len(baseline.slots)))]
+        items, derived = pool.items, [pool.records.schema.columns[c].derived for c in pool.columns]
+        for position in np.flatnonzero(~(items.ordered | derived)).tolist():
             codes = items.codes[items.span(position)][:_MOST_VALUES]
             values = np.minimum(items.of_rows[position], len(codes))
             by_period = baseline.by_period(values, len(codes) + 1)[:-1]
-            usual = np.median(by_period / self.exposure, axis=1) >= _LEAST_USUAL
+            usual = np.median(by_period / baseline.sampled, axis=1) >= _LEAST_USUAL
             watched = np.flatnonzero(usual & (codes != RARE) & (codes != 0))
             self.values += [(position, item) for item in watched.tolist()]
             counts.append(by_period[watched])
         self.counts = np.vstack(counts)
 
+    def findings(self) -> list[Count]:
+        """The batch's silences, less those within a stronger one, and then its volume."""
+        found, quiet = [], np.zeros(self.items.of_rows.shape[1], np.bool_)
+        for silence in self.silences(0):
+            rows = self.items.of_rows[silence.position] == silence.item
+            if quiet[rows].mean() < 1 - _SILENT_SHARE:
+                found.append(silence)
+                quiet |= rows
+        return [*found, self.total(0)]
+
     def total(self, period: int) -> Count:
-        totals = np.array([self.totals, self.totals])
+        slots, sampled = self.baseline.slots, self.baseline.sampled
+        totals = np.array([self.baseline.totals] * 2)
         totals[1, 0] += self.explained
-        (fewest, most), (expected, _) = departures(totals, self.exposure, self.slots, period)
-        return Count(max(fewest, -most, 0.0), "volume", int(totals[1, period]), expected)
+        (fewest, most), (expected, _) = departures(totals, sampled, slots, period)
+        score = max(fewest, -most, 0.0)
+        if np.count_nonzero(slots == slots[period]) <= LEAST_PER_SLOT:
+            # Its weekday's volume is not known yet, so any that was seen before may be usual.
+            ratios = np.delete(totals[0] / sampled, period) / max(totals[0, period], 1)
+            score *= not ((ratios > 1 / _ALIKE) & (ratios < _ALIKE)).any()
+        return Count(score, "volume", int(totals[1, period]), expected)
 
     def silences(self, period: int) -> list[Count]:
-        """Strongest first. They are judged by their share, so a quiet day has none."""
-        usual = self.counts.sum(axis=1) / self.totals.sum() * self.totals[period]
+        """Strongest first. A value is judged beside the other records, so a quiet day has none."""
+        totals = self.baseline.totals
+        usual = self.counts.sum(axis=1) / totals.sum() * totals[period]
         low = np.flatnonzero(self.counts[:, period] < 2 * _SILENT_SHARE * usual)
-        scores, expected = departures(self.counts[low], self.totals, self.slots, period)
+        # The period's size is that which its other records imply, and a surge does not add to it.
+        sizes = np.tile(totals, (len(low), 1))
+        rest = np.maximum(1 - usual[low] / max(totals[period], 1), _LEAST_OTHERS)
+        sizes[:, period] = (totals[period] - self.counts[low, period]) / rest
+        sizes[:, 0] /= max(self.baseline.fullness, 1)
+        scores, expected = departures(self.counts[low], sizes, self.baseline.slots, period)
+        explained = self.explained * (period == 0)
         found = [
             Count(-score, "silence", int(self.counts[k, period]), mean, *self.values[k])
             for k, score, mean in zip(low, scores, expected, strict=True)
-            if self.counts[k, period] < _SILENT_SHARE * mean
+            if self.counts[k, period] + explained < _SILENT_SHARE * mean
         ]
         return sorted(found, reverse=True)

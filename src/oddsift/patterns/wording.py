@@ -5,7 +5,7 @@ import numpy as np
 from oddsift.patterns.items import RARE
 from oddsift.patterns.pool import Pool
 from oddsift.runtime.compiled import Flags, Ints
-from oddsift.tables.numbers import spelled
+from oddsift.tables.text import briefly
 
 _MOST_NAMED = 6
 
@@ -27,13 +27,13 @@ def range_name(pool: Pool, position: int, allowed: Flags) -> str:
         return "missing"
     low, high = inside.min(), inside.max()
     if low == high:
-        return spelled(low)
+        return briefly(low)
     if high == np.nanmax(values):
-        return f"{spelled(low)} or more"
+        return f"{briefly(low)} or more"
     return (
-        f"{spelled(high)} or less"
+        f"{briefly(high)} or less"
         if low == np.nanmin(values)
-        else f"{spelled(low)} to {spelled(high)}"
+        else f"{briefly(low)} to {briefly(high)}"
     )
 
 

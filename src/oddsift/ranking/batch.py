@@ -123,7 +123,7 @@ class BatchDetector:
     ) -> Self:
         """Learn from a uniform `sample` of the batch, whose row numbers are `positions`."""
         rng = np.random.default_rng(seed)
-        rows = matching_rows(normal.reference, sample, rng)
+        rows = matching_rows(normal, sample, rng)
         history = normal.reference.take(rows[: np.clip(4 * len(sample), *_HISTORY_ROWS)])
         old = len(history)
         enough = min(old, len(sample)) >= _LEAST_ROWS

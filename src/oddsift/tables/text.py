@@ -5,8 +5,15 @@ import polars as pl
 
 from oddsift.tables.columns import Role
 from oddsift.tables.formats.frames import as_text
+from oddsift.tables.numbers import spelled
 from oddsift.tables.records import Records
 from oddsift.tables.times import DAY, NO_TIME, SECOND
+
+
+def briefly(number: float) -> str:
+    """For people: in full if that is short or the number is whole, else to six digits."""
+    text = spelled(number)
+    return text if len(text) <= 10 or "." not in text else f"{number:.6g}"
 
 
 def as_written(records: Records) -> pl.DataFrame:
