@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
-from oddsift import scanning
+from oddsift import fitting, scanning
 from oddsift.lists.chunked import settled
 from oddsift.lists.ranker import Ranker, Wanted
 from oddsift.lists.watch import Watch
@@ -17,16 +17,16 @@ from oddsift.result import ScanResult
 from oddsift.review import Review
 from oddsift.runtime import archive, progress
 from oddsift.runtime.checks import whole_number
+from oddsift.runtime.cluster import Cluster, connected
 from oddsift.runtime.files import FilePath
 from oddsift.runtime.messages import InputError, notice
-from oddsift.tables import Options, Records, Schema, Table, learn_schema
+from oddsift.tables import Options, Records, Schema, Table
 from oddsift.verdict_tables import read_verdicts
 from oddsift.verdicts import Ledger
 
 if TYPE_CHECKING:
     from oddsift.ranking.paper import Detector
 
-LEAST_HISTORY = 20  # with fewer, no record could reach a p-value of 0.05
 _FORMAT = archive.Format("oddsift model", 1)
 
 
@@ -61,6 +61,8 @@ class Model:
         fdr: float | None = None,
         by: str | None = None,
         values: bool = False,
+        *,
+        cluster: Cluster = None,
     ) -> pl.DataFrame:
         """The batch weighed together, best first: row, score, p_value, q_value and reason.
 
@@ -68,9 +70,10 @@ class Model:
         column, with its worst record. `values` appends each record's own values.
         """
         wanted, table = Wanted(top, fdr, by, values), settled(table)
-        ranked = self.ranker.rank(table, wanted)
-        if hidden := self.ranker.hidden_in_list(table, wanted, ranked):
-            notice(str(hidden))
+        with connected(cluster):
+            ranked = self.ranker.rank(table, wanted)
+            if hidden := self.ranker.hidden_in_list(table, wanted, ranked):
+                notice(str(hidden))
         return ranked
 
     def explain(self, table: Table, rows: int | Iterable[int]) -> pl.DataFrame:
@@ -90,6 +93,7 @@ class Model:
         level: float = 0.05,
         groups: int = 20,
         replicates: int | None = None,
+        cluster: Cluster = None,
         **settings: object,
     ) -> ScanResult:
         """Find up to `groups` groups of records that are anomalous together at `level`.
@@ -101,12 +105,26 @@ class Model:
         records = self.schema.encode(table)
         marked = self.ledger.known
         known = (*self.known, *marked)
-        result = scanning.scan_records(self.ranker, known, records, wanted, method, settings)
+        with connected(cluster):
+            result = scanning.scan_records(self.ranker, known, records, wanted, method, settings)
         if self._ledger is None:
             return result
         names = {pattern.name for pattern in marked}
         hidden = sum(len(again.rows) for again in result.known if again.name in names)
         return replace(result, hidden_by_verdicts=hidden)
+
+    def update(self, history: Table, forget: float = 0.0, *, cluster: Cluster = None) -> Self:
+        """A model that has also counted these records. Roles, bins and the network's edges stay.
+
+        `forget` is the share of the old records to drop first: the oldest, or a random choice if
+        they have no times.
+        """
+        with connected(cluster), progress.task("Updating what is normal"):
+            normal = fitting.updated(self.ranker.normal, history, forget, self.ranker.seed)
+            ranker = self.ranker.refitted(normal)
+        known = tuple(Known(k.name, k.examples.under(normal.schema)) for k in self.known)
+        ledger = replace(self.ledger, records=self.ledger.records.under(normal.schema))
+        return type(self)(ranker, known).with_ledger(ledger)
 
     def with_known(self, name: str, examples: Table | Records) -> Self:
         """A model whose scans name recurrences of these records' pattern, and do not alert."""
@@ -187,18 +205,13 @@ def fit(
     day_first: bool | None = None,
     decimal: str | None = None,
     detector: "Detector | str | None" = None,
+    cluster: Cluster = None,
 ) -> Model:
     """Learn what is normal from a table of mostly normal records."""
     seed = whole_number("seed", seed, least=0)
     options = Options(time, id, ignore, context, categorical, numeric, exact, day_first, decimal)
-    with progress.task("Learning what is normal"):
-        records = learn_schema(history, options).encode(history)
-        if len(records) < LEAST_HISTORY:
-            raise InputError(
-                f"the history is too short: it has {len(records)} records, "
-                f"and at least {LEAST_HISTORY} are needed"
-            )
-        return Model(Ranker.fit(Normal.fit(records, seed), detector, seed))
+    with connected(cluster), progress.task("Learning what is normal"):
+        return Model(Ranker.fit(fitting.learned(history, options, seed), detector, seed))
 
 
 def rank(
@@ -207,11 +220,14 @@ def rank(
     fdr: float | None = None,
     by: str | None = None,
     values: bool = False,
+    *,
+    cluster: Cluster = None,
     **settings: Any,
 ) -> pl.DataFrame:
     """Rank a table against itself, each record against the others. `settings` go to `fit`."""
     wanted, table = Wanted(top, fdr, by, values), settled(table)
-    return replace(fit(table, **settings).ranker, own=True).rank(table, wanted)
+    with connected(cluster):
+        return replace(fit(table, **settings).ranker, own=True).rank(table, wanted)
 
 
 def load(path: FilePath) -> Model:

@@ -12,7 +12,7 @@ import pytest
 import xlsxwriter
 
 from oddsift.runtime.messages import InputError
-from oddsift.tables import chunks, input_files, learn_schema, read, sample
+from oddsift.tables import Partitioned, chunks, input_files, learn_schema, read
 from oddsift.tables.formats import files
 from tests.tables.samples import orders, reading, values, written
 
@@ -202,7 +202,10 @@ def test_a_late_windows_1252_letter(tmp_path):
 
 def test_a_million_whole_numbers_then_a_fraction(tmp_path):
     path = written(tmp_path, "size\n" + "".join(f"{n}\n" for n in range(100)) * 10_000 + "1.6\n")
-    assert learn_schema(sample(path, 1000)[0]).encode(path).numbers[0, -1] == 1.6
+    assert (
+        learn_schema(Partitioned(path).sample(0, rows=1000).frame).encode(path).numbers[0, -1]
+        == 1.6
+    )
 
 
 def test_nested_fields_become_dotted_columns(tmp_path):
@@ -247,15 +250,15 @@ def test_standard_input_can_be_read_twice(monkeypatch):
 
 def test_a_sample_is_even_and_the_same_for_any_chunking(tmp_path, monkeypatch):
     table = pl.DataFrame({"row": np.arange(20_000)})
-    whole, total = sample(table, 1000, seed=1)
+    whole, total = Partitioned(table).sample(1, rows=1000)
     table.write_parquet(tmp_path / "t.parquet")
     monkeypatch.setattr(files, "CHUNK_CELLS", 7000)
     assert max(map(len, chunks(tmp_path / "t.parquet"))) == 700
     for source in (tmp_path / "t.parquet", table.lazy()):
-        assert sample(source, 1000, seed=1)[0].equals(whole)
+        assert Partitioned(source).sample(1, rows=1000).frame.equals(whole)
     assert (total, whole["row"].n_unique()) == (20_000, 1000) and whole["row"].is_sorted()
     assert np.bincount(whole["row"] // 5000).min() > 200
-    assert sample(table, 20_000)[0].equals(table)
+    assert Partitioned(table).sample(0).frame.equals(table)
 
 
 def test_awkward_names_and_types():

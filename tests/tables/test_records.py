@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from oddsift.runtime.messages import InputError
-from oddsift.tables import Options, Records, Role, Schema, learn_schema, roles
+from oddsift.tables import Novelty, Options, Records, Role, Schema, learn_schema, roles
 from tests.tables.samples import orders, reading, values
 
 
@@ -83,7 +83,7 @@ def test_an_id_is_exact_bounded_and_shows_a_repeat(monkeypatch):
     records = schema.encode(batch)
     assert schema.columns[-1].arity == 11
     assert np.bincount(records.codes[-1])[11:].tolist() == [40, 10, 10]
-    assert schema.extended(records).columns[-1].arity == 11
+    assert Novelty.of(records).taken_into(schema).columns[-1].arity == 11
     assert len(schema.encode(batch, modelled_only=True).codes) == schema.modelled
 
 
@@ -100,7 +100,7 @@ def test_extension_keeps_the_meaning_of_codes():
     older = schema.encode({"x": ["r", "q", "a"], "size": [1, 2, 3]})
     batch = {"x": ["q", "p", "q"], "size": [9, None, 2]}
     records = schema.encode(batch)
-    wider = schema.extended(records)
+    wider = Novelty.of(records).taken_into(schema)
     assert np.array_equal(wider.encode(batch).codes, records.codes)
     assert (wider.columns[0].role, wider.columns[1].high) == (Role.CATEGORY, 9)
     assert older.under(wider).codes[0].tolist() == [4, 2, 1]

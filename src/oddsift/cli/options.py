@@ -43,6 +43,10 @@ Level = Annotated[
         help="The share of ordinary batches that may raise a false alert.",
     ),
 ]
+Cluster = Annotated[
+    str | None,
+    Parameter(metavar="ADDRESS", help="Spread the work over the Dask scheduler at this address."),
+]
 Report = Annotated[
     str | None, Parameter(group=OUTPUT, metavar="FILE.html", help="Also write an HTML report.")
 ]
@@ -132,10 +136,10 @@ class Source(Learning):
         elif required and not self.history:
             raise InputError("say what is normal: give --history TABLE or --model MODEL")
 
-    def open(self) -> "Model":
+    def open(self, cluster: str | None = None) -> "Model":
         if self.model is not None:
             return oddsift.load(self.model)
-        return oddsift.fit(self.history, **self.keywords())
+        return oddsift.fit(self.history, cluster=cluster, **self.keywords())
 
 
 @Parameter(name="*")

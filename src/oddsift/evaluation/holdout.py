@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from oddsift.model import LEAST_HISTORY
+from oddsift.fitting import LEAST_HISTORY
 from oddsift.monitoring.calendar import Span
 from oddsift.monitoring.events import Events
-from oddsift.monitoring.notices import Teller
 from oddsift.patterns.periods import Window
 from oddsift.runtime.compiled import Ints
 from oddsift.runtime.messages import InputError
+from oddsift.runtime.notices import Teller
 from oddsift.tables import Options
 
 LEAST_BATCH = 20

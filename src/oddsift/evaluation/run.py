@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import cycle
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ from oddsift.patterns.published.methods import METHODS
 from oddsift.patterns.regions import LEAST_ROWS
 from oddsift.runtime import progress, workers
 from oddsift.runtime.checks import whole_number
+from oddsift.runtime.cluster import Cluster, connected
 from oddsift.runtime.messages import InputError
 from oddsift.tables import Options, Schema, Table, learn_schema, read
 
@@ -53,6 +55,7 @@ def evaluate(
     decimal: str | None = None,
     detector: "Detector | str | None" = None,
     seed: int = 0,
+    cluster: Cluster = None,
 ) -> Evaluation:
     """Measure the scan's false alarms, and the smallest groups it catches, on held-out records.
 
@@ -76,7 +79,8 @@ def evaluate(
         rows = int(np.median([len(split.batch) for split in held.splits]))
         sizes = _sizes(frame, schema, examples, int(_LARGEST_SHARE * rows))
     setup = Setup(held.frame, examples, sizes, held.options, detector, published, demands)
-    outcomes = _outcomes(setup, _trials(held.splits, sizes, batches))
+    with connected(cluster):
+        outcomes = _outcomes(setup, _trials(held.splits, sizes, batches))
     compared = [scanning.DEFAULT_METHOD, *published, *[DETECTOR] * (detector is not None)]
     return Evaluation(
         kinds=_sensitivities(setup, outcomes),
@@ -180,13 +184,11 @@ def _trials(splits: list[Split], sizes: dict[str, tuple[int, ...]], groups: int)
 
 def _outcomes(setup: Setup, trials: list[Trial]) -> list[Outcome]:
     with progress.task("Scanning held-out batches", len(trials)) as advance:
-
-        def run(trial: Trial) -> Outcome:
-            outcome = run_trial(setup, trial)
+        outcomes = []
+        for outcome in workers.spread(partial(run_trial, setup), trials):
+            outcomes.append(outcome)
             advance(1)
-            return outcome
-
-        return workers.each(run, trials)
+        return outcomes
 
 
 def _sensitivities(setup: Setup, outcomes: list[Outcome]) -> tuple[Sensitivity, ...]:

@@ -12,12 +12,12 @@ from oddsift.evaluation.contest import Judgement
 from oddsift.evaluation.holdout import Split
 from oddsift.evaluation.planting import KINDS
 from oddsift.lists.ranker import Ranker
-from oddsift.monitoring.notices import collected
 from oddsift.normal import Normal
 from oddsift.patterns.scan import Demands
 from oddsift.result import ScanResult
 from oddsift.runtime.compiled import Flags, Ints
 from oddsift.runtime.messages import InputError
+from oddsift.runtime.notices import collected
 from oddsift.scanning import DEFAULT_METHOD, scan_records
 from oddsift.tables import Options, Records, learn_schema
 

@@ -1,14 +1,16 @@
 """A table as encoded chunks that can be gone through more than once."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
 from os import PathLike
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
 
+from oddsift.runtime import workers
 from oddsift.runtime.compiled import Ints
-from oddsift.tables import Records, Schema, Table, input_files, read
+from oddsift.tables import Partition, Partitioned, Records, Schema, Table, input_files, read
 
 HELD_CELLS = 20_000_000
 
@@ -20,6 +22,10 @@ class Chunk(NamedTuple):
     @property
     def positions(self) -> Ints:
         return np.arange(self.start, self.start + len(self.records))
+
+
+Outcome = TypeVar("Outcome")
+Job: TypeAlias = Callable[[Iterable[Chunk]], Outcome]
 
 
 def settled(table: Table) -> Table:
@@ -34,10 +40,18 @@ def encoded(schema: Schema, table: Table) -> Iterator[Chunk]:
     if isinstance(table, pl.DataFrame) and table.height * table.width <= HELD_CELLS:
         yield Chunk(schema.encode(table, modelled_only=True), 0)
         return
-    start = 0
-    for records in schema.encode_chunks(table, modelled_only=True):
+    yield from _chunks_of(schema, Partition(table))
+
+
+def _chunks_of(schema: Schema, partition: Partition) -> Iterator[Chunk]:
+    start = partition.start
+    for records in schema.encode_partition(partition, modelled_only=True):
         yield Chunk(records, start)
         start += len(records)
+
+
+def _on_partition(schema: Schema, job: Job[Outcome], partition: Partition) -> Outcome:
+    return job(_chunks_of(schema, partition))
 
 
 class Chunks:
@@ -46,6 +60,16 @@ class Chunks:
     def __init__(self, schema: Schema, table: Table) -> None:
         self.schema, self.table = schema, settled(table)
         self.held: list[Chunk] = []
+
+    @cached_property
+    def _partitions(self) -> Partitioned:
+        return Partitioned(self.table)
+
+    def spread(self, job: Job[Outcome]) -> Iterable[Outcome]:
+        """`job` of the chunks of each partition."""
+        if self._partitions.is_whole:
+            return [job(self)]
+        return workers.spread(partial(_on_partition, self.schema, job), self._partitions)
 
     def __iter__(self) -> Iterator[Chunk]:
         if self.held:

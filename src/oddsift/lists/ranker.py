@@ -1,8 +1,8 @@
 """A model's detector applied to whole tables."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from oddsift.lists import explaining, frames, rollup, shortlist
-from oddsift.lists.chunked import Chunk, Chunks, encoded
+from oddsift.lists.chunked import Chunk, Chunks, Job, encoded
 from oddsift.lists.facts import Facts
 from oddsift.lists.hidden import Hidden, leading
 from oddsift.lists.judges import Alone, Judge, Published, Together
@@ -92,6 +92,11 @@ class Ranker:
             published = fit_detector(detector, normal)
         return cls(normal, RecordDetector.fit(normal), seed, published)
 
+    def refitted(self, normal: Normal) -> Self:
+        """On an updated history, without verdicts. A paper's detector keeps its columns and cuts."""
+        published = self.published and self.published.from_state(self.published.to_state(), normal)
+        return type(self)(normal, RecordDetector.fit(normal), self.seed, published)
+
     @cached_property
     def taught(self) -> RecordDetector:
         """`detector`, re-weighted by the verdicts and calibrated afresh."""
@@ -146,8 +151,8 @@ class Ranker:
                     "nothing; give a history, or use `top`"
                 )
             chunks = Chunks(self.normal.schema, table)
-            judge = self.judge if self.published else self.batch_judge(chunks)
-            parts = (shortlist.judged(chunk, judge, top, fdr) for chunk in chunks)
+            judge = self.judge if self.published else self.batch_judge(chunks.spread)
+            parts = chunks.spread(partial(shortlist.judged_all, judge, top, fdr))
             return listed(judge, *shortlist.merged_judgements(parts, judge, top), wanted)
 
     def hidden_in_scores(self, table: Table, scored: pl.DataFrame) -> Hidden | None:
@@ -171,14 +176,15 @@ class Ranker:
 
     def weigh(self, records: Records) -> Weighed:
         chunk = Chunk(records, 0)
-        judge = self.batch_judge([chunk])
+        judge = self.batch_judge(lambda job: [job([chunk])])
         return Weighed(records, judge.scores(records, chunk.positions), judge)
 
-    def batch_judge(self, chunks: Iterable[Chunk]) -> Together:
+    def batch_judge(self, spread: Callable[[Job[Shortlist]], Iterable[Shortlist]]) -> Together:
+        """`spread` runs a job on each part of the batch."""
         if self.own:
             detector = BatchDetector.of_history(self.taught, self._contrasted)
             return Together(self.judge.facts, detector, None)
-        parts = (shortlist.sampled(chunk, self.seed) for chunk in chunks)
+        parts = spread(partial(shortlist.sampled_all, self.seed))
         return self.learned_from(shortlist.merged(parts, SAMPLE_ROWS))
 
     def learned_from(self, sample: Shortlist) -> Together:

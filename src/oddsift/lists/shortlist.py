@@ -16,6 +16,7 @@ from oddsift.ranking.calibration import Tally
 from oddsift.runtime.compiled import Floats, Ints
 from oddsift.runtime.messages import InputError
 from oddsift.tables import Records
+from oddsift.tables.partitions import tickets
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,12 @@ def merged(parts: Iterable[Shortlist], top: int | None) -> Shortlist:
 
 def sampled(chunk: Chunk, seed: int) -> Shortlist:
     """A chunk's candidates for the batch's sample: each row number has its own random ticket."""
-    generator = np.random.Generator(np.random.PCG64(seed).advance(chunk.start))
-    tickets = generator.random(len(chunk.records))
-    return Shortlist(replace(chunk.records, ids=None), chunk.positions, tickets).best(SAMPLE_ROWS)
+    drawn = tickets(seed, chunk.start, len(chunk.records))
+    return Shortlist(replace(chunk.records, ids=None), chunk.positions, drawn).best(SAMPLE_ROWS)
+
+
+def sampled_all(seed: int, chunks: Iterable[Chunk]) -> Shortlist:
+    return merged((sampled(chunk, seed) for chunk in chunks), SAMPLE_ROWS)
 
 
 def judged(
@@ -75,6 +79,12 @@ def judged(
     if fdr is not None:  # no q-value is below its p-value
         found = found.take(np.flatnonzero(judge.calibration.pvalues(found.scores) <= fdr))
     return found, tally
+
+
+def judged_all(
+    judge: Judge, top: int | None, fdr: float | None, chunks: Iterable[Chunk]
+) -> tuple[Shortlist, Tally]:
+    return merged_judgements((judged(chunk, judge, top, fdr) for chunk in chunks), judge, top)
 
 
 def merged_judgements(

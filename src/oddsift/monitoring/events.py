@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from oddsift.monitoring.calendar import Span
-from oddsift.monitoring.notices import Teller, collected
 from oddsift.patterns.periods import DAY
 from oddsift.runtime.compiled import Ints
 from oddsift.runtime.messages import InputError
+from oddsift.runtime.notices import Teller, collected
 from oddsift.tables import NO_TIME, Options, Table, learn_schema, parse_times, read
 
 _ROWS_TO_FIND_TIME = 5_000

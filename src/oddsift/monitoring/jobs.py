@@ -1,4 +1,4 @@
-"""The scan of one period. A job holds no later record, and needs nothing from any other job."""
+"""The scan of one period. A job names no later record, and needs nothing from any other job."""
 
 import re
 from collections.abc import Mapping
@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from oddsift.model import LEAST_HISTORY
+from oddsift.fitting import LEAST_HISTORY
 from oddsift.monitoring.likeness import Likeness
-from oddsift.monitoring.notices import collected
 from oddsift.normal import Normal
 from oddsift.patterns.comparison import compare
 from oddsift.patterns.known import Known
@@ -16,6 +15,7 @@ from oddsift.patterns.pattern import Pattern, Recurrence
 from oddsift.patterns.periods import Window
 from oddsift.patterns.scan import Demands, scan
 from oddsift.runtime.compiled import Ints
+from oddsift.runtime.notices import collected
 from oddsift.tables import Options, Records, learn_schema
 
 _LIKENESS_ROWS = 20_000
@@ -23,9 +23,7 @@ _LIKENESS_ROWS = 20_000
 
 @dataclass(frozen=True)
 class Job:
-    history: pl.DataFrame
-    batch: pl.DataFrame
-    history_rows: Ints  # where the two are in the input, for messages
+    history_rows: Ints  # of the whole table, which all jobs share
     batch_rows: Ints
     window: Window
     complete: bool
@@ -47,14 +45,15 @@ class Scanned:
     notices: tuple[str, ...] = ()
 
 
-def scan_period(job: Job) -> Scanned:
-    if len(job.history) < LEAST_HISTORY:
+def scan_period(table: pl.DataFrame, job: Job) -> Scanned:
+    if len(job.history_rows) < LEAST_HISTORY:
         return Scanned(f"Not scanned: fewer than {LEAST_HISTORY} records are in its history.")
     with collected() as of_history:
-        schema = learn_schema(job.history, job.options)
-        history = schema.encode(job.history)
+        past = table[job.history_rows]
+        schema = learn_schema(past, job.options)
+        history = schema.encode(past)
     with collected() as of_batch:
-        batch = schema.encode(job.batch)
+        batch = schema.encode(table[job.batch_rows])
     with collected() as of_known:
         known = [Known(name, schema.encode(examples)) for name, examples in job.known.items()]
     notices = [

@@ -12,7 +12,6 @@ import polars as pl
 from oddsift import scanning
 from oddsift.monitoring.calendar import Span, moment_of
 from oddsift.monitoring.events import Events
-from oddsift.monitoring.notices import Teller
 from oddsift.monitoring.resuming import resumed
 from oddsift.monitoring.run import Run
 from oddsift.monitoring.state import State, locked
@@ -20,9 +19,12 @@ from oddsift.monitoring.timeline import MonitorResult
 from oddsift.patterns.periods import DAY
 from oddsift.patterns.regions import LEAST_ROWS
 from oddsift.runtime.checks import whole_number
+from oddsift.runtime.cluster import Cluster, connected
 from oddsift.runtime.files import FilePath
 from oddsift.runtime.messages import InputError
+from oddsift.runtime.notices import Teller
 from oddsift.tables import Options, Table, read
+from oddsift.verdict_tables import normal_patterns
 
 
 def monitor(
@@ -36,6 +38,7 @@ def monitor(
     level: float = 0.05,
     groups: int = 20,
     known: Mapping[str, Table] | None = None,
+    verdicts: Table | None = None,
     state: FilePath | None = None,
     deliver: Callable[[MonitorResult], object] | None = None,
     id: str | None = None,
@@ -47,12 +50,14 @@ def monitor(
     day_first: bool | None = None,
     decimal: str | None = None,
     seed: int = 0,
+    cluster: Cluster = None,
 ) -> MonitorResult:
     """Scan each period of `every`, from `start` on, against the `history` before it.
 
     The records are complete before the time `until`; "end" says that the last period is whole.
     With a `state` file, a later run does only what is new and repeats no alert. The alerts count
     as handed over once `deliver(result)` has returned, or else once this function returns.
+    The patterns that `verdicts` marks normal are `known`.
     """
     span, tell = Span.parse("every", every), Teller()
     past = span.history(history)
@@ -62,8 +67,10 @@ def monitor(
     options = Options(time, id, ignore, context, categorical, numeric, exact, day_first, decimal)
     examples = _examples(known or {})
     path = None if state is None else Path(state).expanduser()
-    with locked(path) if path else nullcontext():
+    with connected(cluster), locked(path) if path else nullcontext():
         events = Events.of(table, options, span, tell)
+        if verdicts is not None:
+            examples |= normal_patterns(verdicts, events.frame.columns)
         settings = asdict(events.options) | asdict(demands) | {"every": str(span), "history": past}
         settings["start"] = None if first is None else span.label(first)
         stored = State(json.loads(json.dumps(settings)), events.frame.columns)

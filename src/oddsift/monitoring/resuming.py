@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from oddsift.monitoring.events import Events
-from oddsift.monitoring.notices import Teller
 from oddsift.monitoring.state import State, load
 from oddsift.runtime.messages import InputError
+from oddsift.runtime.notices import Teller
 
 _MOST_LOST = 0.1
 

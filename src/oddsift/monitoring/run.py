@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,6 @@ from oddsift.monitoring.calendar import as_datetime
 from oddsift.monitoring.events import Events
 from oddsift.monitoring.following import Follower
 from oddsift.monitoring.jobs import Job, Scanned, scan_period
-from oddsift.monitoring.notices import Teller
 from oddsift.monitoring.state import State
 from oddsift.monitoring.timeline import Finding, MonitorResult, Period
 from oddsift.monitoring.tracks import LEAST_MATCH, Track
@@ -20,10 +20,11 @@ from oddsift.patterns.scan import Demands
 from oddsift.runtime import progress, workers
 from oddsift.runtime.compiled import Ints
 from oddsift.runtime.messages import InputError
+from oddsift.runtime.notices import Teller
 from oddsift.tables import Records, Schema
 
 MOST_PERIODS = 100_000
-_JOBS_PER_THREAD = 2  # held in memory at once, and at most lost to a kill
+_SAVED_EVERY = 4  # periods, which a kill may cost along with those under way
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Run:
         self._finish(closed)
         is_open = closed == state.next and reach > span.start(closed)
         job = self._job(closed, reach) if is_open else None
-        last = self._joined(job, scan_period(job)) if job else None
+        last = self._joined(job, scan_period(self.events.frame, job)) if job else None
         self._tell_of_rest(closed, last)
         result = self._result(last)
         if deliver:
@@ -77,19 +78,19 @@ class Run:
         due = range(state.next, closed)
         if not state.periods:
             self._count(np.unique(self.events.periods[self.events.periods < state.first]))
+        scans = workers.spread(partial(scan_period, self.events.frame), map(self._job, due))
         with progress.task("Scanning periods", len(due)) as advance:
-            for start, stop in workers.spans(len(due), _JOBS_PER_THREAD * workers.thread_count()):
-                jobs = [self._job(period) for period in due[start:stop]]
-                for job, scanned in zip(jobs, workers.each(scan_period, jobs), strict=True):
-                    joined = self._joined(job, scanned)
-                    self._count(np.array([state.next]))
-                    state.periods.append(joined.period)
-                    state.checksums.append(self.events.checksum(job.batch_rows))
-                    state.tracks, state.numbered = joined.tracks, joined.numbered
-                    state.pending += joined.alerts
-                    state.warned = ()
-                    advance(1)
-                self._save()
+            for job, scanned in zip(map(self._job, due), scans, strict=True):
+                joined = self._joined(job, scanned)
+                self._count(np.array([state.next]))
+                state.periods.append(joined.period)
+                state.checksums.append(self.events.checksum(job.batch_rows))
+                state.tracks, state.numbered = joined.tracks, joined.numbered
+                state.pending += joined.alerts
+                state.warned = ()
+                advance(1)
+                if state.next == closed or len(state.periods) % _SAVED_EVERY == 0:
+                    self._save()
 
     def _count(self, periods: Ints) -> None:
         counts = self.state.counts
@@ -109,8 +110,6 @@ class Run:
             times = events.frame[str(events.options.time)].to_physical().gather(rows)
             rows = rows[times.to_numpy() < window.stop]
         return Job(
-            history=events.frame[past],
-            batch=events.frame[rows],
             history_rows=past,
             batch_rows=rows,
             window=window,
@@ -141,8 +140,8 @@ class Run:
             label=span.label(state.next),
             start=as_datetime(span.start(state.next)),
             stop=as_datetime(span.start(state.next + 1)),
-            records=len(job.batch),
-            history_rows=len(job.history),
+            records=len(job.batch_rows),
+            history_rows=len(job.history_rows),
             complete=job.complete,
             p_value=scanned.p_value,
             p_value_is_bound=scanned.p_value_is_bound,

@@ -3,8 +3,10 @@
 from oddsift.tables.bins import bin_edges
 from oddsift.tables.columns import Column, Role
 from oddsift.tables.learning import learn_schema, parse_times
+from oddsift.tables.novelty import Novelty
 from oddsift.tables.options import Options
-from oddsift.tables.reading import Table, chunks, input_files, read, sample
+from oddsift.tables.partitions import Partition, Partitioned, sample_size
+from oddsift.tables.reading import Table, chunks, input_files, read
 from oddsift.tables.records import Records
 from oddsift.tables.schema import Schema
 from oddsift.tables.streams import live
@@ -13,7 +15,10 @@ from oddsift.tables.times import NO_TIME
 __all__ = [
     "NO_TIME",
     "Column",
+    "Novelty",
     "Options",
+    "Partition",
+    "Partitioned",
     "Records",
     "Role",
     "Schema",
@@ -25,5 +30,5 @@ __all__ = [
     "live",
     "parse_times",
     "read",
-    "sample",
+    "sample_size",
 ]

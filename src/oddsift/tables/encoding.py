@@ -38,10 +38,10 @@ def _is_filled(cells: pl.Series | None) -> bool:
 class Encoder:
     """Carries from chunk to chunk the row count, the spellings proven, and what has been said."""
 
-    def __init__(self, schema: "Schema", modelled_only: bool) -> None:
+    def __init__(self, schema: "Schema", modelled_only: bool, start: int = 0) -> None:
         self.schema = schema
         self.columns = schema.columns[: schema.modelled] if modelled_only else schema.columns
-        self.rows = 0
+        self.rows = start
         self.lines: Sequence[int] | None = None
         self.with_strays: set[str] = set()
         self.mark: str | None = None

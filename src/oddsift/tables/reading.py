@@ -1,11 +1,10 @@
-"""Any table as Polars frames: whole, in chunks, or as a sample. Text files stay text."""
+"""Any table as Polars frames: whole or in chunks. Text files stay text."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 import polars as pl
 
 from oddsift.runtime.messages import InputError, notice
@@ -59,34 +58,6 @@ def one_ahead(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
             coming = reader.submit(next, frames, None)
             yield frame
             frame = coming.result()
-
-
-def sample(table: Table, rows: int, seed: int = 0) -> tuple[pl.DataFrame, int]:
-    """At most `rows` rows drawn evenly from the whole table, in its order, and its row count.
-
-    Every row draws a ticket and the lowest tickets stay, so the sample does not depend on the
-    table's format or on how it is cut into files.
-    """
-    generator = np.random.default_rng(seed)
-    kept, tickets = [], np.empty(0)
-    total, highest = 0, 1.0
-    for chunk in chunks(table):
-        drawn = generator.random(len(chunk))
-        total += len(chunk)
-        kept.append(chunk if highest == 1 else _detached(chunk.filter(drawn <= highest)))
-        tickets = np.concatenate([tickets, drawn[drawn <= highest]])
-        if len(tickets) > 2 * rows:
-            highest = np.partition(tickets, rows - 1)[rows - 1]
-            kept = [_detached(stacked(kept).filter(tickets <= highest))]
-            tickets = tickets[tickets <= highest]
-    if len(tickets) <= rows:
-        return stacked(kept), total
-    return stacked(kept)[np.sort(np.argpartition(tickets, rows - 1)[:rows])], total
-
-
-def _detached(frame: pl.DataFrame) -> pl.DataFrame:
-    """Copy the strings, which would else keep alive the whole chunk that they came from."""
-    return frame.with_columns(pl.col(pl.String) + "")
 
 
 def _frames(table: Table, expected: Expected, whole: bool) -> Iterator[pl.DataFrame]:

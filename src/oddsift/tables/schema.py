@@ -1,11 +1,10 @@
 """The columns as they were at fit, which govern how every later table is read."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from oddsift.runtime.compiled import Floats, Ints
@@ -13,8 +12,10 @@ from oddsift.runtime.messages import notice
 from oddsift.tables.columns import Column, Role
 from oddsift.tables.encoding import Encoder
 from oddsift.tables.formats.expected import Expected
+from oddsift.tables.names import match
 from oddsift.tables.options import Options
-from oddsift.tables.reading import Table, chunks, input_files, one_ahead, read
+from oddsift.tables.partitions import Partition
+from oddsift.tables.reading import Table, input_files, one_ahead, read
 from oddsift.tables.records import Records
 from oddsift.tables.single import SingleEncoder
 
@@ -56,43 +57,36 @@ class Schema:
         if input_files(table):  # in chunks, so that only the codes are ever held whole
             parts = list(self.encode_chunks(table, modelled_only))
             return parts[0] if len(parts) == 1 else Records.concat(parts)
-        return Encoder(self, modelled_only).encode(read(table, self._expected), lines)
+        return Encoder(self, modelled_only).encode(read(table, self.expected), lines)
 
     def encode_chunks(self, table: Table, modelled_only: bool = False) -> Iterator[Records]:
         """A table as codes, in order and in bounded memory."""
-        return map(Encoder(self, modelled_only).encode, one_ahead(chunks(table, self._expected)))
+        return self.encode_partition(Partition(table), modelled_only)
+
+    def encode_partition(
+        self, partition: Partition, modelled_only: bool, optional: Sequence[str] = ()
+    ) -> Iterator[Records]:
+        """`encode_chunks` for a part of a table. A chunk may lack the `optional` columns."""
+        encoder = Encoder(self, modelled_only, partition.start)
+        for frame in one_ahead(partition.chunks(self.expected)):
+            found = match(optional, frame.columns)
+            absent = [pl.lit(None, pl.String).alias(name) for name in optional if name not in found]
+            yield encoder.encode(frame.with_columns(absent) if absent else frame)
 
     def encode_one(self, record: Mapping[str, Any]) -> tuple[Ints, Floats]:
         """One record's `codes[modelled, 1]` and `numbers[numeric, 1]`, in microseconds."""
         return self._single.encode(record)
-
-    def extended(self, records: Records) -> "Schema":
-        """With the records' new category values and wider ranges taken in.
-
-        Every known code keeps its meaning, and so does each code of `records` in a modelled
-        column. Bins stay as they are, and so do ID, free text and empty columns.
-        """
-        if records.schema is not self:
-            records = records.under(self)
-        columns = list(self.columns)
-        for index, column in enumerate(columns[: self.modelled]):
-            if len(unseen := records.unseen[index]):
-                values = pl.concat([column.values, unseen], rechunk=True)
-                why = column.why if column.derived else f"{len(values):,} values"
-                columns[index] = replace(column, role=Role.CATEGORY, why=why, values=values)
-        for index, numbers in zip(self.numeric, records.numbers, strict=True):
-            column = columns[index]
-            low = float(np.fmin.reduce(numbers, initial=column.low))
-            high = float(np.fmax.reduce(numbers, initial=column.high))
-            whole = column.whole and not np.any(numbers > np.floor(numbers))
-            columns[index] = replace(column, low=low, high=high, whole=whole)
-        return replace(self, columns=tuple(columns))
 
     def tell_once(self, topic: str, message: str) -> None:
         """Give a notice, unless this schema has given one on the topic."""
         if topic not in self._told:
             self._told.add(topic)
             notice(message)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The fields alone, and a copy of the one that another thread may add to meanwhile."""
+        state = {item.name: getattr(self, item.name) for item in fields(self)}
+        return state | {"_told": self._told.copy()}
 
     def to_state(self) -> dict[str, Any]:
         options = {k: list(v) if type(v) is tuple else v for k, v in asdict(self.options).items()}
@@ -119,7 +113,7 @@ class Schema:
         return cls(**state | rebuilt)
 
     @cached_property
-    def _expected(self) -> Expected:
+    def expected(self) -> Expected:
         plain = [c for c in self.columns if c.role is Role.NUMBER and c.decimal != ","]
         return Expected(
             optional=[column.name for column in self.columns if column.gappy],

@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import oddsift
-from oddsift.cli.options import Count, Learning, Level, Output, Report
+from oddsift.cli.options import Cluster, Count, Learning, Level, Output, Report
 from oddsift.cli.output import deliver, guard
 
 
@@ -23,6 +23,7 @@ def evaluate(
     learning: Learning = Learning(),
     output: Output = Output(),
     report: Report = None,
+    cluster: Cluster = None,
 ) -> None:
     """Will it work on my data? Measure false alarms, and the smallest groups caught.
 
@@ -51,6 +52,7 @@ def evaluate(
         batch_rows=batch_rows,
         batches=batches,
         level=level,
+        cluster=cluster,
         **keywords,
     )
     if report is not None:

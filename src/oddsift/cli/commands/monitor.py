@@ -8,6 +8,7 @@ import oddsift
 from oddsift.cli.options import (
     NORMAL,
     AlertStatus,
+    Cluster,
     Count,
     Known,
     Level,
@@ -35,11 +36,13 @@ def monitor(
     groups: Count = 20,
     history: Annotated[str | None, Parameter(group=NORMAL, metavar="SPAN")] = None,
     known: Known = None,
+    verdicts: Annotated[list[str] | None, Parameter(group=NORMAL, metavar="FILE")] = None,
     reading: Reading = Reading(),
     seed: Seed = None,
     output: Output = Output(),
     report: Report = None,
     alert_status: AlertStatus = 0,
+    cluster: Cluster = None,
 ) -> int:
     """Scan each period of a table against the periods before it.
 
@@ -51,9 +54,10 @@ def monitor(
         state: Remember the timeline here, so that the next run does only what is new.
         groups: The most patterns to report in a period.
         history: How far back to look: a span such as 12w, or a number of periods.
+        verdicts: Saved from a report. The patterns marked normal raise no alert.
     """
     examples = known_files(known)
-    guard([output, report, state], [events, *examples.values()])
+    guard([output, report, state], [events, verdicts, *examples.values()])
     from oddsift.report import text_monitor
 
     def hand_over(result: "MonitorResult") -> None:
@@ -75,9 +79,11 @@ def monitor(
         level=level,
         groups=groups,
         known=examples,
+        verdicts=verdicts,
         state=state,
         deliver=hand_over,
         seed=seed or 0,
+        cluster=cluster,
         **reading.keywords(),
     )
     return alert_status if result.alerts else 0

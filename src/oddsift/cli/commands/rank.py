@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter, validators
 
 import oddsift
-from oddsift.cli.options import OUTPUT, Count, Output, Report, Source
+from oddsift.cli.options import OUTPUT, Cluster, Count, Output, Report, Source
 from oddsift.cli.output import STANDARD_INPUT, deliver, guard
 from oddsift.runtime import progress
 from oddsift.runtime.messages import InputError, notice
@@ -32,6 +32,7 @@ def rank(
     output: Output = Output(),
     values: Annotated[bool, Parameter(group=OUTPUT, show_default=False)] = False,
     report: Report = None,
+    cluster: Cluster = None,
 ) -> None:
     """Which records first? List them, strangest first, with reasons.
 
@@ -51,7 +52,7 @@ def rank(
     from oddsift.report import text_lists
     from oddsift.tables import chunks
 
-    model = source.open() if source.model is not None or source.history else None
+    model = source.open(cluster) if source.model is not None or source.history else None
 
     def ranking(wanted: Wanted) -> "pl.DataFrame":
         if model is None:

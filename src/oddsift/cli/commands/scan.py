@@ -9,6 +9,7 @@ from cyclopts import Group, Parameter
 from oddsift.cli.options import (
     OUTPUT,
     AlertStatus,
+    Cluster,
     Count,
     Known,
     Level,
@@ -66,6 +67,7 @@ def scan(
     report: Report = None,
     ranking: Annotated[str | None, Parameter(group=OUTPUT, metavar="FILE.csv")] = None,
     alert_status: AlertStatus = 0,
+    cluster: Cluster = None,
     settings: Settings = Settings(),
 ) -> int:
     """Is something going on? Find groups that are anomalous together.
@@ -86,7 +88,7 @@ def scan(
     guard([output, report, listing], [new, source.history, *examples.values()], [source.model])
     from oddsift.report import text_lists, text_scan
 
-    model = with_known(source.open(), examples)
+    model = with_known(source.open(cluster), examples)
     with progress.task("Scanning"):
         result = model.scan(
             new,
@@ -94,6 +96,7 @@ def scan(
             level=level,
             groups=groups,
             replicates=replicates,
+            cluster=cluster,
             **settings.keywords(),
         )
     if report is not None:

@@ -9,6 +9,7 @@ import tempfile
 import zlib
 from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
@@ -31,6 +32,7 @@ BLOCK_BYTES = 4 * limits.MIB
 CHUNK_CELLS = 5_000_000
 
 _SUFFIXES = {".csv", ".tsv", ".psv", ".json", ".jsonl", ".ndjson", ".parquet", ".pq", ".xlsx"}
+_DESCRIPTORS = (Path("/dev"), Path("/dev/fd"))
 _GZIP, _PARQUET, _ZIP = b"\x1f\x8b", b"PAR1", b"PK\x03\x04"
 _UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file",
@@ -59,21 +61,35 @@ def source_name(path: Path) -> str:
 def read_file(path: Path, expected: Expected, whole: bool) -> Iterator[pl.DataFrame]:
     """One file in chunks."""
     source = source_name(path)
-    try:
+    with _faults_named(source):
         path = _rereadable(path)
-        with path.open("rb") as stream:
-            start = stream.read(8)
+        start = _first_bytes(path)
         if start.startswith(_PARQUET):
             yield from _read_parquet(path, source, whole)
         elif start.startswith(_ZIP):
             yield _check_cell_sizes(read_workbook(path, source), source)
         else:
             yield from _read_text(path, source, start.startswith(_GZIP), expected)
-    except (OSError, EOFError, zlib.error, UnicodeError, pl.exceptions.PolarsError) as error:
-        reason = getattr(error, "strerror", None) or first_line(error)
-        raise InputError(f"cannot read {source}: {reason}") from error
-    except pl.exceptions.PanicException as error:
-        raise InputError(f"cannot read {source}: the file is damaged") from error
+
+
+def is_on_disk(path: Path) -> bool:
+    """Another process could open it too, which does not hold for /dev/stdin."""
+    return path != STANDARD_INPUT and path.is_file() and path.parent not in _DESCRIPTORS
+
+
+def is_parquet(path: Path) -> bool:
+    with _faults_named(str(path)):
+        return _first_bytes(path).startswith(_PARQUET)
+
+
+def parquet_length(path: Path) -> int:
+    with _faults_named(str(path)):
+        return _length(_parquet_plan(path, str(path)))
+
+
+def parquet_rows(path: Path, rows: range) -> pl.DataFrame:
+    with _faults_named(str(path)):
+        return _slice(_parquet_plan(path, str(path)), rows.start, len(rows), str(path))
 
 
 def chunk_rows(width: int) -> int:
@@ -88,6 +104,22 @@ def read_lazy(plan: pl.LazyFrame, source: str) -> Iterator[pl.DataFrame]:
         yield flat(frame, source)
     if frame is None:
         yield flat(pl.DataFrame(schema=columns), source)
+
+
+@contextmanager
+def _faults_named(source: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, zlib.error, UnicodeError, pl.exceptions.PolarsError) as error:
+        reason = getattr(error, "strerror", None) or first_line(error)
+        raise InputError(f"cannot read {source}: {reason}") from error
+    except pl.exceptions.PanicException as error:
+        raise InputError(f"cannot read {source}: the file is damaged") from error
+
+
+def _first_bytes(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        return stream.read(8)
 
 
 def _expanded(name: str) -> list[Path]:
@@ -134,16 +166,28 @@ def _copy_of(pipe: IO[bytes] | Path) -> IO[bytes]:
     return copy
 
 
-def _read_parquet(path: Path, source: str, whole: bool) -> Iterator[pl.DataFrame]:
+def _parquet_plan(path: Path, source: str) -> pl.LazyFrame:
     plan = pl.scan_parquet(path.resolve(), glob=False)
-    width = len(plan.collect_schema())
-    limits.check_columns(width, source)
-    rows = plan.select(pl.len()).collect().item()
+    limits.check_columns(len(plan.collect_schema()), source)
+    return plan
+
+
+def _length(plan: pl.LazyFrame) -> int:
+    return int(plan.select(pl.len()).collect().item())
+
+
+def _slice(plan: pl.LazyFrame, start: int, rows: int, source: str) -> pl.DataFrame:
+    return _check_cell_sizes(flat(plan.slice(start, rows).collect(), source), source)
+
+
+def _read_parquet(path: Path, source: str, whole: bool) -> Iterator[pl.DataFrame]:
+    plan = _parquet_plan(path, source)
+    rows, width = _length(plan), len(plan.collect_schema())
     if whole:
         limits.check_cells(rows * width, source, limits.CELLS_AT_ONCE)
     step = max(rows, 1) if whole else chunk_rows(width)
     for start in range(0, max(rows, 1), step):
-        yield _check_cell_sizes(flat(plan.slice(start, step).collect(), source), source)
+        yield _slice(plan, start, step, source)
 
 
 def _read_text(path: Path, source: str, packed: bool, expected: Expected) -> Iterator[pl.DataFrame]:
