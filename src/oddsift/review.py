@@ -20,6 +20,7 @@ from oddsift.runtime.compiled import Floats
 from oddsift.runtime.files import FilePath, replacing
 from oddsift.runtime.messages import InputError, notice
 from oddsift.tables import Table
+from oddsift.tables.spreadsheet import guarded
 from oddsift.tables.text import as_written
 from oddsift.verdict_tables import Given, Lines, beside, meaning, spelled
 from oddsift.verdicts import identities
@@ -156,8 +157,6 @@ class Review:
 
     def _keep(self, given: dict[int, bool]) -> None:
         if self._file is not None:
-            from oddsift.report.spreadsheet import guarded
-
             ours = [spelled(list(given.values())), pl.Series("row", list(given), pl.Int64)]
             text = guarded(beside(ours, self._records.take(list(given)))).write_csv()
             with replacing(self._file) as stream:

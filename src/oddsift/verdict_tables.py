@@ -15,6 +15,7 @@ from oddsift.runtime.messages import InputError, notice
 from oddsift.tables import Records, Role, Schema, Table, chunks, input_files, read
 from oddsift.tables.formats.frames import as_text
 from oddsift.tables.names import fold, listed, match, quoted
+from oddsift.tables.spreadsheet import unguarded
 from oddsift.tables.text import as_written
 
 INTERESTING, NORMAL = "interesting", "normal"
@@ -66,8 +67,6 @@ class Lines(NamedTuple):
     @classmethod
     def of(cls, table: Table, names: Sequence[str], required: Sequence[str]) -> "Lines":
         """`names` are the history's columns. With the `required` ones, a line is a record."""
-        from oddsift.report.spreadsheet import unguarded
-
         files = input_files(table)
         source = str(files[0]) if len(files) == 1 else "the verdicts"
         frame = unguarded(read(table)) if files or isinstance(table, str) else read(table)

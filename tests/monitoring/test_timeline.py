@@ -216,7 +216,7 @@ def test_periods_follow_the_calendar(every, label, stop):
         ({"time": "site"}, "does not hold dates"),
         ({"level": 2}, "level"),
         ({"known": ["drill"]}, "known must map"),
-        ({"state": "."}, "state must be a file"),
+        ({"state": "."}, "must be a file"),
     ],
 )
 def test_bad_settings_are_named(settings, words):

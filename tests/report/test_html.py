@@ -13,7 +13,7 @@ import oddsift
 from oddsift import tables
 from oddsift.report import html
 from oddsift.report.html.surprise import Mapper
-from oddsift.report.spreadsheet import guarded, unguarded
+from oddsift.tables.spreadsheet import guarded, unguarded
 from oddsift.tables.text import as_written
 from tests.report import pages
 

@@ -11,7 +11,7 @@ import pytest
 from oddsift import tables
 from oddsift.patterns.pattern import Pattern, Recurrence
 from oddsift.report import html, wording
-from oddsift.report.spreadsheet import unguarded
+from oddsift.tables.spreadsheet import unguarded
 from tests.report import pages
 
 

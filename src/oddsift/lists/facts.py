@@ -12,6 +12,7 @@ from oddsift.normal import Normal
 from oddsift.normal.counts import KeyIndex, row_keys
 from oddsift.runtime.compiled import Floats, Ints
 from oddsift.tables import Records, Role
+from oddsift.tables.text import briefly
 
 _RARE = 0.05
 _UNCOMMON = 0.2
@@ -129,7 +130,7 @@ class _Writer:
         elif case.code == 0:
             reason = f"{name} is missing, which is {rarity}{where}: {counted}; {usual}"
         elif is_number:
-            subject = f"{name} = {wording.number(case.number)}"
+            subject = f"{name} = {briefly(case.number)}"
             reason = f"{subject} is {side or rarity}{where}: {counted} are {value}"
             reason += f"; {usual}" if side or usual.startswith("usually missing") else ""
         elif case.seen or given:
@@ -141,7 +142,7 @@ class _Writer:
 
     def _far_out(self, case: _Case) -> str:
         column, value = self.column, case.number
-        subject = f"{column.name} = {wording.number(value)}"
+        subject = f"{column.name} = {briefly(value)}"
         if not column.low <= value <= column.high:
             side = "above" if value > column.high else "below"
             return f"{subject} is {side} anything seen ({wording.between(column.low, column.high)})"

@@ -7,6 +7,7 @@ import polars as pl
 
 from oddsift.lists.shortlist import highest
 from oddsift.runtime.compiled import Floats
+from oddsift.runtime.words import counted
 
 _COLUMN = "hidden_by_verdicts"
 _MOST_LEADING = 100
@@ -35,7 +36,7 @@ class Hidden(NamedTuple):
 
     def __str__(self) -> str:
         place = "off the list" if self.first is None else f"out of the first {self.first:,}"
-        return f"Verdicts moved {self.records:,} {self.noun}{'s' * (self.records != 1)} {place}."
+        return f"Verdicts moved {counted(self.records, self.noun)} {place}."
 
 
 def counted_in(frame: pl.DataFrame, hidden: Hidden | None) -> pl.DataFrame:

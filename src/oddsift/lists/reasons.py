@@ -9,6 +9,7 @@ from oddsift.ranking.batch import Evidence
 from oddsift.ranking.calibration import Calibration
 from oddsift.runtime.compiled import Flags, Floats, Ints
 from oddsift.tables import Records
+from oddsift.tables.text import briefly
 
 Texts = NDArray[np.object_]
 
@@ -111,7 +112,7 @@ def _naming(claim: str, records: Records, parts: Floats, rows: Ints) -> list[str
 def _value(records: Records, column: int, row: int) -> str:
     code, numeric = records.codes[column, row], records.schema.numeric
     if code and column in numeric:
-        return wording.number(records.numbers[numeric.index(column), row])
+        return briefly(records.numbers[numeric.index(column), row])
     return wording.label(records, column, code)
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from oddsift.lists import wording
 from oddsift.normal.counts import KeyIndex, row_keys
 from oddsift.runtime.compiled import Floats
+from oddsift.runtime.words import percent
 from oddsift.tables import Records
 
 HISTORY_ROWS = 50_000
@@ -41,7 +42,7 @@ def surges(
         if not ratio:
             return "", 0.0
         subject = wording.conditions(records, *zip(*values, strict=True))
-        now, before = wording.percent(new / len(sample)), wording.percent(old / len(history))
+        now, before = percent(new / len(sample)), percent(old / len(history))
         claim = f"records with {subject} are more common in this batch"
         return f"{claim}: {now}, against {before} in the history", ratio
 

@@ -12,6 +12,7 @@ from oddsift.lists import wording
 from oddsift.normal.counts import Counts, KeyIndex, row_keys
 from oddsift.normal.network import Node
 from oddsift.runtime.compiled import Floats, Ints
+from oddsift.runtime.words import percent
 from oddsift.tables import Column, Records
 
 _MOST_GIVEN = 2
@@ -75,8 +76,7 @@ def usual_values(records: Records, column: int, codes: Ints, shares: Floats) -> 
     if shares[named[-1]] < 1 - _USUAL_SHARE:
         named = named[:1]
     values = " or ".join(
-        f"{wording.label(records, column, codes[at])} ({wording.percent(shares[at])})"
-        for at in named
+        f"{wording.label(records, column, codes[at])} ({percent(shares[at])})" for at in named
     )
     return f"{'usually' if shares[named].sum() > 0.5 else 'most often'} {values}"
 
@@ -84,10 +84,10 @@ def usual_values(records: Records, column: int, codes: Ints, shares: Floats) -> 
 def usual_bins(column: Column, codes: Ints, shares: Floats) -> tuple[str, int, int]:
     """The run of bins that holds the middle of the numbers, and its first and last codes."""
     if codes[0] == 0 and shares[0] > 0.5:
-        return f"usually missing ({wording.percent(shares[0])})", 0, column.arity
+        return f"usually missing ({percent(shares[0])})", 0, column.arity
     gaps, tail = int(codes[0] == 0), (1 - _USUAL_SHARE) / 2
     filled, reached = codes[gaps:].tolist(), shares[gaps:].cumsum().tolist()
     first, last = (bisect_left(reached, reached[-1] * share) for share in (tail, 1 - tail))
     span = wording.bins(column, filled[first], filled[last])
     share = round(reached[last] - (reached[first - 1] if first else 0), 9)
-    return f"usually {span} ({wording.percent(share)})", filled[first], filled[last]
+    return f"usually {span} ({percent(share)})", filled[first], filled[last]

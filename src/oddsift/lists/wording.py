@@ -7,24 +7,13 @@ import numpy as np
 
 from oddsift.tables import Column, Records, Role
 from oddsift.tables.numbers import spelled
+from oddsift.tables.text import briefly
 
 _LONGEST_VALUE = 60
 
 
-def number(value: float) -> str:
-    """In full if that is short or the number is whole, else to six digits."""
-    text = spelled(value)
-    return text if len(text) <= 10 or "." not in text else f"{value:.6g}"
-
-
-def percent(share: float) -> str:
-    if share == 0 or share >= 0.1:
-        return "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
-    return f"{share:.1%}" if share >= 0.001 else "under 0.1%"
-
-
 def between(low: float, high: float) -> str:
-    return number(low) if low == high else f"{number(low)} to {number(high)}"
+    return briefly(low) if low == high else f"{briefly(low)} to {briefly(high)}"
 
 
 @lru_cache(maxsize=4096)
@@ -34,7 +23,7 @@ def _edge(column: Column, value: float) -> str:
     for digits in range(3, 7):
         rounded = float(f"{value:.{digits}g}")
         if abs(rounded - value) < np.abs(others - value).min(initial=np.inf) / 50:
-            return number(value if len(spelled(value)) <= 6 or column.whole else rounded)
+            return briefly(value if len(spelled(value)) <= 6 or column.whole else rounded)
     return spelled(value)
 
 
@@ -43,7 +32,7 @@ def bins(column: Column, first: int, last: int) -> str:
     """The numbers that the codes from `first` to `last` stand for."""
     low = column.low if first == 1 else column.edges[first - 2]
     high = column.high if last > len(column.edges) else column.edges[last - 1] - column.whole
-    return number(low) if low == high else f"{_edge(column, low)} to {_edge(column, high)}"
+    return briefly(low) if low == high else f"{_edge(column, low)} to {_edge(column, high)}"
 
 
 def label(records: Records, column: int, code: int) -> str:

@@ -14,13 +14,14 @@ from oddsift.monitoring.calendar import Span, moment_of
 from oddsift.monitoring.events import Events
 from oddsift.monitoring.resuming import resumed
 from oddsift.monitoring.run import Run
-from oddsift.monitoring.state import State, locked
+from oddsift.monitoring.state import State
 from oddsift.monitoring.timeline import MonitorResult
 from oddsift.patterns.periods import DAY
 from oddsift.patterns.regions import LEAST_ROWS
 from oddsift.runtime.checks import whole_number
 from oddsift.runtime.cluster import Cluster, connected
 from oddsift.runtime.files import FilePath
+from oddsift.runtime.locks import locked
 from oddsift.runtime.messages import InputError
 from oddsift.runtime.notices import Teller
 from oddsift.tables import Options, Table, read

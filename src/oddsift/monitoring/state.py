@@ -1,8 +1,5 @@
 """What one run leaves for the next, and the file that holds it."""
 
-import sqlite3
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -12,7 +9,6 @@ from oddsift.monitoring.timeline import Finding, Period
 from oddsift.monitoring.tracks import Track
 from oddsift.patterns.pattern import Difference, Pattern, Recurrence, Share
 from oddsift.runtime import archive
-from oddsift.runtime.messages import InputError
 
 _FORMAT = archive.Format("oddsift monitor state", 1)
 
@@ -81,25 +77,3 @@ def _period(state: dict[str, Any]) -> Period:
     known = [Recurrence(**_tuples(entry)) for entry in state["known"]]
     edges = {edge: datetime.fromisoformat(state[edge]) for edge in ("start", "stop")}
     return Period(**_tuples(state | edges | {"findings": findings, "known": known}))
-
-
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Keep other runs off a state file.
-
-    SQLite's lock serves because it is in the standard library, works alike on every system, and
-    dies with its process.
-    """
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"state must be a file in a folder that exists, not {path}")
-    lock = path.resolve().with_name(f"{path.resolve().name}.lock")
-    with ExitStack() as stack:
-        try:
-            connection = stack.enter_context(closing(sqlite3.connect(lock, timeout=1)))
-            connection.execute("PRAGMA journal_mode = OFF")
-            connection.execute("BEGIN EXCLUSIVE")
-        except sqlite3.Error as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-                raise InputError(f"another run is using {path}; let it finish first") from error
-            raise InputError(f"cannot write {lock}: {error}") from error
-        yield

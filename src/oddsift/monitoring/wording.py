@@ -2,7 +2,7 @@
 
 from oddsift.monitoring.calendar import Span
 from oddsift.patterns.pattern import Pattern
-from oddsift.runtime.words import joined
+from oddsift.runtime.words import counted, joined
 
 _RAREST = 10_000  # periods; a tail fitted to a few dozen of them says no more than this
 
@@ -17,7 +17,7 @@ def chance(pattern: Pattern, span: Span) -> str:
 def counts(observed: int, expected: float) -> str:
     usual = f"about {expected:,.0f} {'is' if round(expected) == 1 else 'are'}"
     usual = usual if expected >= 0.95 else "less than 1 is"
-    return f"{observed:,} record{'s' * (observed != 1)} where {usual} usual"
+    return f"{counted(observed, 'record')} where {usual} usual"
 
 
 def summary(pattern: Pattern) -> str:

@@ -32,9 +32,9 @@ def _sorted_rows(codes: Ints, arities: Ints, family: Ints) -> Ints:
         for value in range(arities[column]):
             starts[value + 1] += starts[value]
         for row in rows:
-            value = np.uint32(values[row])
-            spare[starts[value]] = row
-            starts[value] += 1
+            code = np.uint32(values[row])
+            spare[starts[code]] = row
+            starts[code] += 1
         rows, spare = spare, rows
     return rows
 

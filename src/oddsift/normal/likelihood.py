@@ -43,7 +43,8 @@ def _dependence_table(node: Node, value_counts: Floats) -> tuple[Ints, Floats]:
     left_out = np.array([[0.0], [1.0]])
 
     def less_own(counts: Floats) -> Floats:
-        return (counts - left_out).clip(min=0.0)
+        rest: Floats = np.maximum(counts - left_out, 0.0)
+        return rest
 
     of_value = less_own(value_counts[cells.combinations[-1]])
     share = smoothed_share(of_value, value_counts.sum(), len(value_counts) - 1)

@@ -58,7 +58,8 @@ class _Climb:
             gains[child, others] = sample.gains(child, (), others).max(axis=1)
 
         workers.each(fill, range(len(self.varied) - 1))
-        return np.maximum(gains, gains.T)
+        np.maximum(gains, gains.T, out=gains)
+        return gains
 
     def _sample(self, pairs: int) -> Sample:
         rows = max(_SCREENED_CELLS // max(pairs, 1), _LEAST_SCREENED_ROWS)

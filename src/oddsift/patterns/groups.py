@@ -79,5 +79,6 @@ def best_top(scores: Floats, observed: Flags, pooled: Floats | Flags, share: flo
     rows = np.flatnonzero(scores > 0)
     rows = rows[np.argsort(-scores[rows], kind="stable")]
     cuts = np.flatnonzero(np.diff(scores[rows], append=0) < 0)
-    gains = excesses(np.cumsum(observed[rows])[cuts], np.cumsum(pooled[rows])[cuts], share)
+    sums = np.cumsum([observed[rows], pooled[rows]], axis=1, dtype=float)[:, cuts]
+    gains = excesses(sums[0], sums[1], share)
     return np.sort(rows[: cuts[gains.argmax()] + 1]) if gains.any() else rows[:0]

@@ -91,7 +91,8 @@ class Null:
     def _warped(self, scores: Floats) -> Floats:
         if not self.drift:
             return scores
-        return _DRIFT_KNEE * np.arcsinh(np.maximum(scores, scores * _NO_EVIDENCE) / _DRIFT_KNEE)
+        shrunk: Floats = np.maximum(scores, scores * _NO_EVIDENCE)
+        return _DRIFT_KNEE * np.arcsinh(shrunk / _DRIFT_KNEE)
 
     def strength(self, search: int, score: float) -> float:
         above = self._warped(np.array(score)) - self.centres[search]
@@ -141,14 +142,10 @@ def draw_null(
     """
     scores: list[Floats] = []
     with progress.task("Testing against ordinary batches", most) as advance:
-
-        def replicate(number: int) -> Floats:
-            found = best_scores(number)
-            advance(1)
-            return found
-
         for span in workers.spans(most, _ROUND):
-            scores += workers.each(replicate, range(*span))
+            for found in workers.spread(best_scores, range(*span)):
+                scores.append(found)
+                advance(1)
             null = Null(observed, np.array(scores), design)
             if level is not None and _is_clear(null, most, level):
                 break

@@ -48,7 +48,8 @@ def units(pool: Pool) -> Ints | None:
         columns = records.codes[list(pool.passing)]
         codes = min(columns, key=lambda column: np.count_nonzero(np.bincount(column)))
         alone = codes.max() + 1 + np.arange(len(codes))  # a missing value joins no records
-        return np.where(codes > 0, codes, alone)
+        named: Ints = np.where(codes > 0, codes, alone)
+        return named
     numbers = records.numbers.clip(-1e38, 1e38).astype(np.float32).view(np.int32)
     keys = row_keys(records.codes, range(records.schema.modelled)) + 2 * row_keys(numbers)
     copies = KeyIndex(keys).groups + 1

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from oddsift.report.spreadsheet import guarded
 from oddsift.runtime.messages import printable
+from oddsift.tables.spreadsheet import guarded
 
 _ROWS_AT_ONCE = 50_000
 _CONTROL = r"[\p{C}\p{Zl}\p{Zp}]"

@@ -10,6 +10,7 @@ from oddsift.lists.hidden import counted_in
 from oddsift.report import export, wording
 from oddsift.report.terminal import Page
 from oddsift.report.text_lists import write_frame
+from oddsift.runtime.words import counted
 
 
 class Feed:
@@ -43,7 +44,7 @@ class Feed:
         else:
             if self.begun:
                 self.page.blank()
-            seen = wording.counted(self.watch.seen, "record")
+            seen = counted(self.watch.seen, "record")
             self.page.say(f"The top {len(ranking):,} of {seen}", "bold")
             self.page.blank()
             write_frame(self.page, ranking)

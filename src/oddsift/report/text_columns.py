@@ -5,8 +5,8 @@ from typing import Any
 import polars as pl
 
 from oddsift.model import Model
-from oddsift.report import wording
 from oddsift.report.terminal import Heading, Page
+from oddsift.runtime.words import counted
 from oddsift.tables import Column, Schema
 
 
@@ -42,8 +42,8 @@ def summary(description: dict[str, Any]) -> str:
     modelled = sum(column["use"] in ("modelled", "context") for column in columns)
     links = sum(len(column["depends_on"]) for column in columns)
     return (
-        f"{wording.counted(description['history_rows'], 'record')}, "
-        f"{wording.counted(modelled, 'column')} and {wording.counted(links, 'link')} between them"
+        f"{counted(description['history_rows'], 'record')}, "
+        f"{counted(modelled, 'column')} and {counted(links, 'link')} between them"
     )
 
 

@@ -8,6 +8,7 @@ import polars as pl
 from oddsift.monitoring.timeline import Finding, MonitorResult, Period
 from oddsift.report import wording
 from oddsift.report.terminal import Page
+from oddsift.runtime.words import counted
 
 _STYLES = {"new": "bold red", "continuing": "yellow", "ended": "green", "reported": "yellow"}
 _STATUS_WIDTH = 11
@@ -56,7 +57,7 @@ def _write_quiet(page: Page, periods: Sequence[Period], text: str) -> None:
 
 
 def _write_period(page: Page, period: Period, alerts: set[int]) -> None:
-    records = wording.counted(period.records, "record") + ("" if period.complete else " so far")
+    records = counted(period.records, "record") + ("" if period.complete else " so far")
     page.say(records, "dim", f"{period.label}  ", "bold")
     for finding in period.findings:
         handed_over = finding.status == "new" and finding.number not in alerts

@@ -8,8 +8,8 @@ import polars as pl
 from oddsift.model import Model
 from oddsift.report.terminal import Heading, Page
 from oddsift.report.text_lists import write_frame
-from oddsift.report.wording import counted
 from oddsift.review import Question, Review
+from oddsift.runtime.words import counted
 from oddsift.tables.records import MISSING
 
 _LONGEST_VALUE = 200

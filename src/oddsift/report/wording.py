@@ -5,12 +5,8 @@ from collections.abc import Sequence
 from oddsift.monitoring.timeline import MonitorResult
 from oddsift.patterns.pattern import Pattern, Recurrence
 from oddsift.result import ScanResult
-from oddsift.runtime.words import percent
+from oddsift.runtime.words import counted, percent
 from oddsift.scanning import DEFAULT_METHOD
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def probability(value: float, is_bound: bool = False) -> str:

@@ -1,6 +1,7 @@
 """oddsift feedback"""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -49,15 +50,17 @@ def feedback(
     numbers, target = _numbers(undo or []), model if output is None else output
     guard([target], [verdicts, batch])
     from oddsift.report import text_verdicts
+    from oddsift.runtime.locks import locked
 
-    before = after = oddsift.load(model)
-    if undo:
-        after = before.without_verdicts(numbers)
-    for table in verdicts or ():
-        after = after.feedback(table, batch)
-    changed = after.ledger.lines != before.ledger.lines
-    if changed or output is not None:
-        after.save(target)
+    with locked(Path(target).expanduser()):  # two runs would lose each other's verdicts
+        before = after = oddsift.load(model)
+        if undo:
+            after = before.without_verdicts(numbers)
+        for table in verdicts or ():
+            after = after.feedback(table, batch)
+        changed = after.ledger.lines != before.ledger.lines
+        if changed or output is not None:
+            after.save(target)
     text_verdicts.write_change(Page(sys.stderr), before, after, target)
     return None
 

@@ -43,8 +43,8 @@ def review(
     guard([file], [new, source.history], [source.model])
     if not file.lower().endswith(".csv"):
         raise InputError(f"--verdicts names a .csv file, not {file}")
-    from oddsift.monitoring.state import locked
     from oddsift.report import text_verdicts
+    from oddsift.runtime.locks import locked
 
     page = Page(sys.stdout)
     with locked(Path(file).expanduser()):  # two reviews would write over each other's verdicts

@@ -22,7 +22,7 @@ def watch(*, source: Source = Source(), top: Count = 20, output: Output = Output
     source.check()
     guard([output], [STANDARD_INPUT, source.history], [source.model])
     from oddsift.report.feed import Feed
-    from oddsift.report.wording import counted
+    from oddsift.runtime.words import counted
     from oddsift.tables import live
 
     model, format = source.open(), output.chosen_format()

@@ -8,7 +8,7 @@ import polars as pl
 
 from oddsift.report import wording
 from oddsift.report.html.page import clipped, embedded, weight
-from oddsift.report.spreadsheet import guarded
+from oddsift.tables.spreadsheet import guarded
 
 MOST_LISTED = 1000
 MOST_EXAMPLES = 200  # of a pattern, in the saved verdicts
