@@ -93,7 +93,7 @@ class Ranker:
         return cls(normal, RecordDetector.fit(normal), seed, published)
 
     def refitted(self, normal: Normal) -> Self:
-        """On an updated history, without verdicts. A paper's detector keeps its columns and cuts."""
+        """On an updated history, with no verdicts. A published detector keeps its choices."""
         published = self.published and self.published.from_state(self.published.to_state(), normal)
         return type(self)(normal, RecordDetector.fit(normal), self.seed, published)
 

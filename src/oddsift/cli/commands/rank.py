@@ -9,6 +9,7 @@ import oddsift
 from oddsift.cli.options import OUTPUT, Cluster, Count, Output, Report, Source
 from oddsift.cli.output import STANDARD_INPUT, deliver, guard
 from oddsift.runtime import progress
+from oddsift.runtime.cluster import connected
 from oddsift.runtime.messages import InputError, notice
 
 if TYPE_CHECKING:
@@ -55,12 +56,14 @@ def rank(
     model = source.open(cluster) if source.model is not None or source.history else None
 
     def ranking(wanted: Wanted) -> "pl.DataFrame":
-        if model is None:
-            return oddsift.rank(new, **asdict(wanted), **source.keywords())
-        return model.ranker.rank(new, wanted)
+        with connected(cluster):
+            if model is None:
+                return oddsift.rank(new, **asdict(wanted), **source.keywords())
+            return model.ranker.rank(new, wanted)
 
     def hidden_in(listed: "pl.DataFrame", wanted: Wanted) -> "Hidden | None":
-        return None if model is None else model.ranker.hidden_in_list(new, wanted, listed)
+        with connected(cluster):
+            return None if model is None else model.ranker.hidden_in_list(new, wanted, listed)
 
     screenful = top is None and fdr is None and output.chosen_format() == "table"
     # One more than a screenful tells whether any were left off. A report wants them all.
