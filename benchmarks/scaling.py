@@ -77,7 +77,7 @@ def cluster(days: int) -> None:
     os.environ["POLARS_MAX_THREADS"] = "1"  # for the workers, or one would use a second core
     seconds = []
     for count in (1, 2):
-        pool = LocalCluster(n_workers=count, threads_per_worker=1, dashboard_address=None)
+        pool = LocalCluster(n_workers=count, threads_per_worker=1, dashboard_address="127.0.0.1:0")
         with pool, Client(pool) as client:
             oddsift.monitor(events[:32_000], time="date", cluster=client)  # loads the kernels
             start = time.perf_counter()

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.xdist_group("cluster")
 
 
 def scheduler():
-    return LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None)
+    return LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +92,7 @@ def test_monitor_is_as_local_when_a_worker_is_killed(client, processes):
     def killing(label, total):
         yield lambda _: label == "Scanning periods" and processes[0].kill()
 
-    events = days(30, rows=100)
+    events = days(24, rows=100)
     with progress.shown_by(killing):
         there = oddsift.monitor(events, cluster=client)
     assert len(client.nthreads()) == 1

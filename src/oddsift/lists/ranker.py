@@ -1,6 +1,6 @@
 """A model's detector applied to whole tables."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from numbers import Real
@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from oddsift.lists import explaining, frames, rollup, shortlist
-from oddsift.lists.chunked import Chunk, Chunks, Job, encoded
+from oddsift.lists.chunked import Chunk, Chunks, encoded
 from oddsift.lists.facts import Facts
 from oddsift.lists.hidden import Hidden, leading
 from oddsift.lists.judges import Alone, Judge, Published, Together
@@ -151,7 +151,7 @@ class Ranker:
                     "nothing; give a history, or use `top`"
                 )
             chunks = Chunks(self.normal.schema, table)
-            judge = self.judge if self.published else self.batch_judge(chunks.spread)
+            judge = self.judge if self.published else self.batch_judge(chunks)
             parts = chunks.spread(partial(shortlist.judged_all, judge, top, fdr))
             return listed(judge, *shortlist.merged_judgements(parts, judge, top), wanted)
 
@@ -176,15 +176,15 @@ class Ranker:
 
     def weigh(self, records: Records) -> Weighed:
         chunk = Chunk(records, 0)
-        judge = self.batch_judge(lambda job: [job([chunk])])
+        judge = self.batch_judge([chunk])
         return Weighed(records, judge.scores(records, chunk.positions), judge)
 
-    def batch_judge(self, spread: Callable[[Job[Shortlist]], Iterable[Shortlist]]) -> Together:
-        """`spread` runs a job on each part of the batch."""
+    def batch_judge(self, chunks: Iterable[Chunk]) -> Together:
         if self.own:
             detector = BatchDetector.of_history(self.taught, self._contrasted)
             return Together(self.judge.facts, detector, None)
-        parts = spread(partial(shortlist.sampled_all, self.seed))
+        job = partial(shortlist.sampled_all, self.seed)
+        parts = chunks.spread(job) if isinstance(chunks, Chunks) else [job(chunks)]
         return self.learned_from(shortlist.merged(parts, SAMPLE_ROWS))
 
     def learned_from(self, sample: Shortlist) -> Together:
