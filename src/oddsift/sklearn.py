@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from oddsift.fitting import LEAST_HISTORY
 from oddsift.model import fit
 from oddsift.runtime.compiled import Floats, Ints
 from oddsift.runtime.messages import InputError
@@ -106,7 +105,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         if hasattr(X, "columns"):
             # Later frames are matched by name, as everywhere in oddsift, and so in any order.
             return validate_data(self, X, skip_check_array=True) if reset else X
-        least = LEAST_HISTORY if reset else 1
+        least = 2 if reset else 1
         array = validate_data(
             self, X, reset=reset, dtype=None, ensure_all_finite=False, ensure_min_samples=least
         )
