@@ -55,7 +55,7 @@ def test_runs_at_any_hour_give_one_timeline_and_each_alert_once(frame, at_once, 
 def test_a_rerun_scans_only_what_is_new(frame, monitor, monkeypatch):
     monitor(frame, until=day(24))
     scanned, scan_period = [], run.scan_period
-    monkeypatch.setattr(run, "scan_period", lambda job: scanned.append(job) or scan_period(job))
+    monkeypatch.setattr(run, "scan_period", lambda *a: scanned.append(a[1]) or scan_period(*a))
     result = monitor(frame, until="end")
     assert (len(scanned), result.fresh, len(result.alerts)) == (1, 1, 1)
     result = monitor(frame, until="end")

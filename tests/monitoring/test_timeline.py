@@ -137,7 +137,7 @@ def test_jobs_can_be_sent_elsewhere_and_threads_change_nothing(monkeypatch):
         return pickle.loads(pickle.dumps(value))
 
     monkeypatch.setenv("ODDSIFT_THREADS", "1")
-    monkeypatch.setattr(run, "scan_period", lambda job: sent(sent(scan_period)(sent(job))))
+    monkeypatch.setattr(run, "scan_period", lambda *a: sent(sent(scan_period)(*sent(a))))
     assert monitor(frame).to_json() == threaded.to_json()
 
 
