@@ -146,6 +146,7 @@ def test_monitor_alerts_once(run):
 
 def test_monitor_as_csv_and_with_a_known_pattern(run):
     line = "monitor events.csv --time day --every 1d --start 2024-03-28 --history 25 --format csv"
+    line += " --level 0.005"
     new = [finding for finding in run(line).csv() if finding["alert"] == "true"]
     assert [(f["period"], f["rule"]) for f in new] == [("2024-03-29", "command = wipe")]
     assert run(f"{line} --known purge=wipes.csv --alert-status 3").csv() == []

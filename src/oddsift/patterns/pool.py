@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,8 @@ from oddsift.normal import Normal
 from oddsift.patterns.items import Items
 from oddsift.runtime.compiled import Flags, Floats, Ints
 from oddsift.tables import Records
+
+PART_ROWS = 200_000  # likelihoods are worked out in parts, which bounds their scratch memory
 
 
 @dataclass(frozen=True)
@@ -44,10 +47,12 @@ class Pool:
     @cached_property
     def dependence(self) -> Floats:
         """Columns of the items by rows: log P(value | parents) - log P(value) in the history."""
-        history = self.records.take(slice(self.history_rows))
-        batch = self.records.take(slice(self.history_rows, None))
-        parts = self.normal.cells(history, own=True), self.normal.cells(batch)
         modelled = self.columns[self.columns < self.normal.schema.modelled]
         dependence = np.zeros((len(self.columns), len(self)), np.float32)
-        dependence[: len(modelled)] = np.hstack([part.dependence[modelled] for part in parts])
+        cuts = np.union1d(np.arange(0, len(self), PART_ROWS), [self.history_rows, len(self)])
+        for start, stop in pairwise(cuts.tolist()):
+            part, own = self.records.take(slice(start, stop)), stop <= self.history_rows
+            dependence[: len(modelled), start:stop] = self.normal.cells(part, own).dependence[
+                modelled
+            ]
         return dependence

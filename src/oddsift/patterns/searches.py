@@ -38,7 +38,7 @@ def _calibrated(pool: Pool, columns: Ints, baseline: Baseline, seed: int) -> Sea
         surprise = given_one_side(records, baseline.periods, seed)
     else:
         surprise = given_the_rest(records, seed)
-    return SurpriseSearch(surprise[columns], columns, baseline.weights)
+    return SurpriseSearch([surprise[column] for column in columns], columns, baseline.weights)
 
 
 class Searches:

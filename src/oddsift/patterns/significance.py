@@ -15,6 +15,7 @@ from oddsift.runtime.compiled import Floats
 
 _ROUND = 20
 LEAST_FOR_TAIL = 8
+_LEAST_TAIL = 0.8  # strengths are in units of a search's scale, so their tail is about 1
 _CLEAR_AFTER = 40
 _SMALLEST_P = 1e-12
 # The best of many log-likelihood ratios has a Gumbel tail of about this scale.
@@ -122,7 +123,7 @@ class Null:
             return None
         base = (len(self.strengths) - 1) // 2
         excesses = self.strengths[base + 1 :] - self.strengths[base]
-        count, total = len(excesses), max(float(excesses.sum()), 0.5 * len(excesses))
+        count, total = len(excesses), max(float(excesses.sum()), _LEAST_TAIL * len(excesses))
         if count * (1 - excesses[-1] / total) ** (count - 1) < 0.001:
             return None
         beyond = strength - self.strengths[base]

@@ -8,6 +8,8 @@ import numpy as np
 
 from oddsift.normal import Normal
 from oddsift.normal.network import Network
+from oddsift.patterns.pool import PART_ROWS
+from oddsift.runtime import workers
 from oddsift.runtime.compiled import Floats, Ints
 from oddsift.tables import Records
 
@@ -16,10 +18,13 @@ _BLUR_NATS = 0.4
 
 
 def _surprise(normal: Normal, records: Records, own: bool) -> Floats:
-    marginal, dependence = normal.cells(records, own)
-    surprise: Floats = -(marginal + dependence)
-    for node in normal.network.nodes:  # a wrong parent shows in its children: share the blame
-        surprise[list(node.parents)] -= dependence[node.column] / max(len(node.parents), 1)
+    surprise = np.empty((records.schema.modelled, len(records)), np.float32)
+    for span in workers.spans(len(records), PART_ROWS):
+        marginal, dependence = normal.cells(records.take(slice(*span)), own)
+        part = surprise[:, slice(*span)]
+        part[:] = -(marginal + dependence)
+        for node in normal.network.nodes:  # a wrong parent shows in its children: share the blame
+            part[list(node.parents)] -= dependence[node.column] / max(len(node.parents), 1)
     return surprise
 
 
@@ -48,5 +53,7 @@ def given_one_side(pool: Records, periods: Ints, seed: int) -> Floats:
             surprise[:, rows] = _surprise(normal, pool.take(rows), own=False)
     # Each block has counts of its own. Without a blur, a common value that lies just above a
     # threshold in one block and just below it in the others would look like a surge.
-    blur = np.random.default_rng(seed).standard_normal(surprise.shape, np.float32)
-    return surprise + _BLUR_NATS * blur
+    rng = np.random.default_rng(seed)
+    for column in surprise:
+        column += _BLUR_NATS * rng.standard_normal(len(column), np.float32)
+    return surprise

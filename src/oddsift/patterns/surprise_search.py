@@ -6,6 +6,7 @@ the region "total surprise in these columns above a threshold" is judged by how 
 history fall in it too.
 """
 
+from collections.abc import Iterable
 from math import lgamma
 from typing import NamedTuple
 
@@ -81,7 +82,7 @@ def _take_column(cells: _Cells, split: Split, column: int, totals: Ints, counts:
 class SurpriseSearch:
     """`surprise` is `columns` by rows of the pool, in nats."""
 
-    def __init__(self, surprise: Floats, columns: Ints, weights: Floats) -> None:
+    def __init__(self, surprise: Iterable[Floats], columns: Ints, weights: Floats) -> None:
         self.columns = columns
         rows, levels = [], []
         for column in surprise:

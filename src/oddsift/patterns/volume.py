@@ -109,9 +109,9 @@ class Volumes:
         sizes[:, period] = (totals[period] - self.counts[low, period]) / rest
         sizes[:, 0] /= max(self.baseline.fullness, 1)
         scores, expected = departures(self.counts[low], sizes, self.baseline.slots, period)
-        explained = self.explained * (period == 0)
+        explained, penalty = self.explained * (period == 0), np.log(len(self.values) + 1)
         found = [
-            Count(-score, "silence", int(self.counts[k, period]), mean, *self.values[k])
+            Count(-score - penalty, "silence", int(self.counts[k, period]), mean, *self.values[k])
             for k, score, mean in zip(low, scores, expected, strict=True)
             if self.counts[k, period] + explained < _SILENT_SHARE * mean
         ]
