@@ -4,7 +4,7 @@ import pytest
 
 from oddsift.ranking.active import ActiveLearner
 from oddsift.ranking.features import Features
-from oddsift.ranking.verdicts import Verdicts, doubted, learn_lesson, reweighted
+from oddsift.ranking.verdicts import Verdicts, balance, doubted, learn_lesson, reweighted
 from oddsift.runtime.messages import InputError
 from tests.ranking.worlds import encoded, fitted, last_on_top, ranked, sessions
 
@@ -53,6 +53,47 @@ def test_pvalues_stay_valid_after_verdicts(detector, verdicts):
     batch, records, scores = ranked(taught, sessions(6000, 6), verdicts)
     for judge, found in ((batch, scores), (taught, taught.scores(records))):
         assert np.mean(judge.calibration.pvalues(found) <= 0.05) == pytest.approx(0.05, abs=0.015)
+
+
+def loud(rows, seed):
+    """Sessions of which one in fifty sends rather too much."""
+    table = sessions(rows, seed)
+    return table.with_columns(pl.col("sent") + 12 * (pl.int_range(pl.len()) % 50 == 0))
+
+
+@pytest.mark.parametrize("found", [0, 1])
+def test_ordinary_false_alarms_do_not_sink_the_records_that_are_strange_in_their_way(found):
+    detector, today = fitted(loud(3000, 0)), loud(2000, 1)
+    wanted = sessions(40 + found, 2).with_columns(pl.col("sent") + 16)
+    head = today[np.argsort(-ranked(detector, today)[2])[:20]]
+    judged = encoded(detector, pl.concat([head, wanted[:found]]))
+    verdicts = Verdicts(judged, np.arange(20 + found) >= 20)
+    table, taught = pl.concat([loud(2000, 3), wanted[found:]]), reweighted(detector, verdicts)
+    records = encoded(detector, table)
+    for before, after in (
+        (ranked(detector, table)[2], ranked(taught, table, verdicts)[2]),
+        (detector.scores(records), taught.scores(records)),
+    ):
+        assert last_on_top(after, 40) >= last_on_top(before, 40) - 0.03 > 0.4
+
+
+def test_a_few_normal_verdicts_alone_lower_the_value_that_they_share(detector):
+    verdicts = Verdicts(encoded(detector, harmless(8, 4)), np.zeros(8, bool))
+    taught = reweighted(detector, verdicts)
+    batch, records, scores = ranked(taught, tomorrow(), verdicts)
+    parts = batch.evidence(records, np.arange(2000)).taught
+    assert parts[2, 1900:1960].max() < -1 and not parts[:, 1960:].any()
+    assert last_on_top(scores, 40) > last_on_top(ranked(detector, tomorrow())[2], 40)
+    clean, _, scores = ranked(taught, sessions(6000, 6), verdicts)
+    assert np.mean(clean.calibration.pvalues(scores) <= 0.05) == pytest.approx(0.05, abs=0.015)
+
+
+@pytest.mark.parametrize(
+    ("found", "normal", "expected"),
+    [(0, 1, 0), (0, 500, 0), (2, 20, 0.25), (1, 4, 1), (1, 0, 1), (4, 500, 1)],
+)
+def test_balance_grows_with_the_interesting_verdicts(found, normal, expected):
+    assert balance(np.arange(found + normal) < found) == expected
 
 
 def test_a_lesson_is_the_optimum_of_its_logistic_regression(detector, verdicts):

@@ -19,7 +19,7 @@ from oddsift.ranking.matching import matching_rows
 from oddsift.ranking.mixture import Mixture, folds_of
 from oddsift.ranking.record import VIEWS, RecordDetector
 from oddsift.ranking.tilt import learn_tilt, tilt_parts
-from oddsift.ranking.verdicts import Lesson, Verdicts, latest, learn_lesson
+from oddsift.ranking.verdicts import Lesson, Verdicts, balance, latest, learn_lesson, tempered
 from oddsift.runtime import workers
 from oddsift.runtime.compiled import Floats, Ints
 from oddsift.tables import Records
@@ -172,9 +172,12 @@ class BatchDetector:
         judged = verdicts.records.take(rows)
         columns = self.record.normal.flaggable
         features = Features.learn(columns, self.history, judged, favour=len(self.history))
-        evidence = self.gathered(judged, rows)
+        evidence, interesting = self.gathered(judged, rows), verdicts.interesting[rows]
         scores, bins = self.weighed(judged, rows, evidence), features.bins(judged)
-        lesson = learn_lesson(features, scores, evidence, bins, verdicts.interesting[rows])
+        lesson = learn_lesson(features, scores, evidence, bins, interesting)
+        if (trust := balance(interesting)) < 1:
+            ranked = self.history.take(np.argsort(-self._past_scores(), kind="stable"))
+            lesson = tempered(lesson, trust, bins[:, ~interesting], features.bins(ranked))
         return replace(self, lessons=(lesson,))
 
     @property
@@ -184,8 +187,10 @@ class BatchDetector:
 
     @cached_property
     def calibration(self) -> Calibration:
-        own = replace(self, own=True)
-        return Calibration(own.scores(self.history, _past_positions(self.history)))
+        return Calibration(self._past_scores())
+
+    def _past_scores(self) -> Floats:
+        return replace(self, own=True).scores(self.history, _past_positions(self.history))
 
     def gathered(self, records: Records, positions: Ints) -> Floats:
         """Kinds of evidence by rows."""

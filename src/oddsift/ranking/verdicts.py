@@ -16,6 +16,12 @@ _WIDEST_REWEIGHTING = 5.0
 # Prior variances, in log odds: of a value's effect, of a weight of evidence, and of a constant.
 _EFFECT_VARIANCE, _WEIGHT_VARIANCE, _CONSTANT_VARIANCE = 0.4, 0.01, 3.0
 _NEWTON_STEPS = 8
+# False alarms are compared with heads of the history's own list, as their depth is not known.
+_HEAD_ROWS = (30, 100, 300)
+_MOST_EXCUSED = 0.5  # share of a head; so a rare value that nearly all of them hold still sinks
+_CHANCE_DEVIATIONS = 3.0
+_LEAST_BLAME = 0.25  # a weight moves all of a column's values, so a small share must not lower it
+_ENOUGH_INTERESTING, _NORMAL_EACH = 4, 4
 
 
 class Verdicts(NamedTuple):
@@ -27,6 +33,30 @@ def latest(interesting: Flags) -> Ints:
     """The verdicts to learn from: the last ones of each kind, in bounded number."""
     kinds = np.flatnonzero(interesting), np.flatnonzero(~interesting)
     return np.concatenate([rows[-_MOST_VERDICTS // 2 :] for rows in kinds])
+
+
+def balance(interesting: Flags) -> float:
+    """From 0 to 1: how far there are enough interesting verdicts to set against the normal ones.
+
+    Judged records come from the head of a list, so false alarms share with the interesting records
+    whatever makes a record rank. With too few of those to speak for it, that would be blamed.
+    """
+    found = int(interesting.sum())
+    needed = min((len(interesting) - found) / _NORMAL_EACH, _ENOUGH_INTERESTING)
+    return 1.0 if found >= needed else (found / needed) ** 2
+
+
+def _excused(heads: list[Floats]) -> Floats:
+    """The shares to expect of any false alarms, from those in each head of the history's list."""
+    shares: Floats = np.minimum(np.max(heads, axis=0), _MOST_EXCUSED)
+    return shares
+
+
+def _surplus(counts: Floats, expected: Floats) -> Floats:
+    """How many times `counts` exceed the most that chance would give; 1 where they do not."""
+    most = expected + _CHANCE_DEVIATIONS * np.sqrt(expected)
+    ratios: Floats = np.maximum((counts + 1) / (most + 1), 1)
+    return ratios
 
 
 def _blame(detector: RecordDetector, records: Records, own: bool) -> tuple[Floats, Floats]:
@@ -45,6 +75,7 @@ def reweighted(detector: RecordDetector, verdicts: Verdicts) -> RecordDetector:
         return detector
     rows = latest(verdicts.interesting)
     interesting = verdicts.interesting[rows]
+    trust = balance(interesting)
     history = detector.normal.reference.take(slice(_FALSE_ALARM_ROWS))
     strangest = np.argsort(-detector.scores(history, own=True))[: len(history) // 20 + 1]
 
@@ -54,8 +85,11 @@ def reweighted(detector: RecordDetector, verdicts: Verdicts) -> RecordDetector:
             (judged[:, kind].sum(axis=1) + prior) / (kind.sum() + _PRIOR_VERDICTS)
             for kind in (interesting, ~interesting)
         )
-        ratios: Floats = np.clip(found / misled, 1 / _WIDEST_REWEIGHTING, _WIDEST_REWEIGHTING)
-        return ratios
+        heads = [false_alarms[:, :count].mean(axis=1) for count in _HEAD_ROWS]
+        usual = _LEAST_BLAME + _excused(heads)
+        surplus = _surplus(judged[:, ~interesting].sum(axis=1), np.sum(~interesting) * usual)
+        ratios: Floats = (found / misled) ** trust / surplus ** (1 - trust)
+        return ratios.clip(1 / _WIDEST_REWEIGHTING, _WIDEST_REWEIGHTING)
 
     columns, views = map(
         factors,
@@ -120,3 +154,25 @@ def learn_lesson(
     weights = _WEIGHT_VARIANCE * evidence @ multipliers
     constant = _CONSTANT_VARIANCE * multipliers.sum()
     return Lesson(features, np.concatenate([*effects, []]), weights, float(constant))
+
+
+def tempered(lesson: Lesson, trust: float, false_alarms: Ints, ranked_history: Ints) -> Lesson:
+    """`trust` of `lesson`, and for the rest only what sets `false_alarms` apart from ordinary ones.
+
+    Ordinary ones are the head of the history's own list, and only a surplus over them counts
+    against a value. Both are given as bins, the history's with its strangest record first.
+    """
+    features, surpluses = lesson.features, []
+    for cut, ordered, judged, past in zip(
+        features.cuts, features.ordered, false_alarms, ranked_history, strict=True
+    ):
+        near = np.eye(cut.size)
+        if ordered:
+            near[1:, 1:] += np.eye(cut.size - 1, k=1) + np.eye(cut.size - 1, k=-1)
+        held, usual, *heads = (
+            near @ np.bincount(rows, minlength=cut.size) / len(rows)
+            for rows in (judged, past, *(past[:count] for count in _HEAD_ROWS))
+        )
+        surpluses.append(_surplus(len(judged) * held, len(judged) * (usual + _excused(heads))))
+    effects = trust * lesson.effects - (1 - trust) * np.log(np.concatenate([*surpluses, []]))
+    return Lesson(features, effects, trust * lesson.weights, trust * lesson.constant)
