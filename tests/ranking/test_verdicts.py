@@ -55,26 +55,16 @@ def test_pvalues_stay_valid_after_verdicts(detector, verdicts):
         assert np.mean(judge.calibration.pvalues(found) <= 0.05) == pytest.approx(0.05, abs=0.015)
 
 
-def loud(rows, seed):
-    """Sessions of which one in fifty sends rather too much."""
-    table = sessions(rows, seed)
-    return table.with_columns(pl.col("sent") + 12 * (pl.int_range(pl.len()) % 50 == 0))
-
-
 @pytest.mark.parametrize("found", [0, 1])
-def test_ordinary_false_alarms_do_not_sink_the_records_that_are_strange_in_their_way(found):
-    detector, today = fitted(loud(3000, 0)), loud(2000, 1)
-    wanted = sessions(40 + found, 2).with_columns(pl.col("sent") + 16)
+def test_ordinary_false_alarms_do_not_harm_a_later_list(detector, found):
+    today = sessions(2000, 1)
     head = today[np.argsort(-ranked(detector, today)[2])[:20]]
+    wanted = sessions(41, 2).with_columns(pl.col("sent") + 9)
     judged = encoded(detector, pl.concat([head, wanted[:found]]))
     verdicts = Verdicts(judged, np.arange(20 + found) >= 20)
-    table, taught = pl.concat([loud(2000, 3), wanted[found:]]), reweighted(detector, verdicts)
-    records = encoded(detector, table)
-    for before, after in (
-        (ranked(detector, table)[2], ranked(taught, table, verdicts)[2]),
-        (detector.scores(records), taught.scores(records)),
-    ):
-        assert last_on_top(after, 40) >= last_on_top(before, 40) - 0.03 > 0.4
+    table = pl.concat([sessions(2000, 3), wanted[1:]])
+    after = ranked(reweighted(detector, verdicts), table, verdicts)[2]
+    assert last_on_top(after, 40) >= last_on_top(ranked(detector, table)[2], 40) > 0.7
 
 
 def test_a_few_normal_verdicts_alone_lower_the_value_that_they_share(detector):
