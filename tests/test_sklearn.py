@@ -14,7 +14,6 @@ from tests.worlds import altered, orders
 
 TOO_SHORT = "it fits on fewer than 20 records, with which no p-value could reach 0.05"
 EXCLUDED = {
-    "check_estimators_nan_inf": TOO_SHORT,
     "check_n_features_in_after_fitting": TOO_SHORT,
     "check_classifier_data_not_an_array": TOO_SHORT,
     "check_fit2d_1feature": TOO_SHORT,
