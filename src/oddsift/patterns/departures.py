@@ -14,6 +14,7 @@ from oddsift.runtime.compiled import Flags, Floats, Ints
 LEAST_PER_SLOT = 2
 _APART, _FAR, _VERY_FAR = 2.5, 5.0, 10.0  # in spreads
 _FEW, _MANY = 0.1, 0.3  # shares of the periods
+_STANDARD_ERRORS = 1.5
 _SLOT_EVIDENCE = 3.0
 
 
@@ -86,7 +87,9 @@ def departures(counts: Floats, exposure: Floats, slots: Ints, period: int) -> De
 
     # What lies beyond chance is a swing in the rate, so it weighs more in a larger period.
     larger = np.maximum(own_exposure * kept / exposure.sum(axis=1), 1)
-    dispersion = 1 + np.maximum(dispersion - 1, 0) * larger
+    # Smaller periods, as those of a sampled history are, can also hide a swing in their noise.
+    hidden = _STANDARD_ERRORS * np.sqrt(2 / kept) * (larger - 1)
+    dispersion = 1 + np.maximum(dispersion - 1, 0) * larger + hidden
     rate = (observed + past) / (own_exposure + past_exposure)
     ratio = _log_ratio(observed, rate * own_exposure) + _log_ratio(past, rate * past_exposure)
     expected = past / past_exposure * own_exposure
