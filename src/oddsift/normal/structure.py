@@ -44,7 +44,7 @@ class _Climb:
         self.candidates: list[set[int]] = [set() for _ in codes]
         self.penalty = 0.5 * np.log(codes.shape[1]) + np.log(len(codes))
         self.chosen = [_ORPHAN] * len(codes)
-        self.known: dict[tuple[int, int, frozenset[int]], list[_Scored]] = {}
+        self.known: dict[tuple[int, ...], list[_Scored]] = {}  # by child and sorted parents
         self.screened: set[tuple[int, frozenset[int]]] = set()
         self.related = self._related()
 
@@ -88,21 +88,19 @@ class _Climb:
     def _offers(self, child: int) -> list[_Scored]:
         """The child's present family with each parent that would improve it, best first."""
         gain, parents = self.chosen[child].gain, sorted(self.chosen[child].family.parents)
-        key = (child, len(self.candidates[child]), frozenset(parents))
-        if key not in self.known:
-            free = sorted(self.candidates[child].difference(parents))
-            found = []
-            if free and len(parents) < MAX_PARENTS:
-                gains = self.whole.gains(child, parents, np.array(free))
-                gains -= self.penalty * (len(parents) + 1)
-                best = (gains.max(axis=1).tolist(), STRENGTHS[gains.argmax(axis=1)].tolist())
-                offers = (
-                    _Scored(total, Family((*parents, added), strength))
-                    for added, total, strength in zip(free, *best, strict=True)
-                )
-                found = sorted(offers, reverse=True)
-            self.known[key] = found
-        return [offer for offer in self.known[key] if offer.gain > gain + 1e-6]
+        key = (child, *parents)
+        offers = self.known.get(key, [])
+        free = self.candidates[child].difference(parents, (o.family.parents[-1] for o in offers))
+        if free and len(parents) < MAX_PARENTS:
+            gains = self.whole.gains(child, parents, np.array(list(free)))
+            gains -= self.penalty * (len(parents) + 1)
+            best = (gains.max(axis=1).tolist(), STRENGTHS[gains.argmax(axis=1)].tolist())
+            fresh = (
+                _Scored(total, Family((*parents, added), strength))
+                for added, total, strength in zip(free, *best, strict=True)
+            )
+            offers = self.known[key] = sorted([*offers, *fresh], reverse=True)
+        return [offer for offer in offers if offer.gain > gain + 1e-6]
 
     def _descends_from(self, column: int, ancestor: int) -> bool:
         seen, waiting = {column}, [column]
