@@ -39,6 +39,7 @@ def names(tmp_path, monkeypatch):
     for name in ("today.csv", "new.csv", "claims.csv"):
         batch.write_csv(name)
     history.write_parquet("visits.parquet")
+    batch.write_parquet("today.parquet")
     altered(batch, 20, command="refund")[:20].write_csv("refunds.csv")
     batch[:6].with_columns(verdict=pl.lit("normal")).write_csv("verdicts.csv")
     return {
@@ -47,6 +48,7 @@ def names(tmp_path, monkeypatch):
         "model": oddsift.fit(history),
         "history": history,
         "batch": batch,
+        "new": batch,
         "table": history,
         "source": batch.iter_rows(named=True),
         "pvalues": np.random.default_rng(0).random((100, 5)),
