@@ -19,7 +19,7 @@ from oddsift.patterns.rules import Climber, Rule
 from oddsift.runtime import workers
 from oddsift.runtime.compiled import Floats, Ints, kernel
 
-_STARTS = 9
+_STARTS = 14
 _CORES, _TELLING, _MOST_ALIKE = 2, 4, 5_000
 _GUESS_COST = 0.6  # of a rule's, since a guess is only part of the rule that it leads to
 _MOST_VIEWS = 2_000
