@@ -29,8 +29,8 @@ def _sorted_rows(codes: Ints, arities: Ints, family: Ints) -> Ints:
         values, starts = codes[column], np.zeros(arities[column] + 1, np.uint32)
         for value in values:
             starts[np.uint32(value + 1)] += 1
-        for value in range(arities[column]):
-            starts[value + 1] += starts[value]
+        for place in range(arities[column]):
+            starts[place + 1] += starts[place]
         for row in rows:
             code = np.uint32(values[row])
             spare[starts[code]] = row

@@ -92,8 +92,9 @@ class Null:
     def _warped(self, scores: Floats) -> Floats:
         if not self.drift:
             return scores
-        shrunk: Floats = np.maximum(scores, scores * _NO_EVIDENCE)
-        return _DRIFT_KNEE * np.arcsinh(shrunk / _DRIFT_KNEE)
+        shrunk = np.maximum(scores, scores * _NO_EVIDENCE)
+        warped: Floats = _DRIFT_KNEE * np.arcsinh(shrunk / _DRIFT_KNEE)
+        return warped
 
     def strength(self, search: int, score: float) -> float:
         above = self._warped(np.array(score)) - self.centres[search]

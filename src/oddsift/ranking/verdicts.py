@@ -1,5 +1,6 @@
 """What an analyst's verdicts teach: which views and columns matter, and which values."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +47,7 @@ def balance(interesting: Flags) -> float:
     return 1.0 if found >= needed else (found / needed) ** 2
 
 
-def _excused(heads: list[Floats]) -> Floats:
+def _excused(heads: Sequence[Floats]) -> Floats:
     """The shares to expect of any false alarms, from those in each head of the history's list."""
     shares: Floats = np.minimum(np.max(heads, axis=0), _MOST_EXCUSED)
     return shares
