@@ -23,8 +23,8 @@ def smoothed_share(count: Floats, total: float, arity: int) -> Floats:
 def _sorted_rows(codes: Ints, arities: Ints, family: Ints) -> Ints:
     """By counting sorts, with the last of the columns `family` as the most significant."""
     rows, spare = np.empty(codes.shape[1], np.uint32), np.empty(codes.shape[1], np.uint32)
-    for row in range(len(rows)):
-        rows[row] = row
+    for place in range(len(rows)):
+        rows[place] = place
     for column in family:
         values, starts = codes[column], np.zeros(arities[column] + 1, np.uint32)
         for value in values:
