@@ -40,7 +40,7 @@ import pytest
         ("rank new.csv -o .", "folder"),
         ("rank new.csv -o same --report ./same", "two outputs"),
         ("monitor events.csv --every often", "often"),
-        ("fit old.csv", "--output"),
+        ("fit old.csv", "after -o"),
         ("sacn new.csv", "scan"),
     ],
 )
