@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from oddsift.tables import learn_schema, sample
+from oddsift.tables import Partitioned, learn_schema
 
 
 def synthetic(rows: int, categories: int, numbers: int = 0) -> pl.DataFrame:
@@ -61,7 +61,7 @@ def from_csv(rows: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
         synthetic(rows, 6, 4).write_csv(path)
-        schema = learn_schema(sample(path, 100_000)[0])
+        schema = learn_schema(Partitioned(path).sample(seed=0).frame)
         bare = report(f"polars.read_csv, {rows:,} x 10", lambda: pl.read_csv(path))
         whole = report("read and encode it", lambda: schema.encode(path))
         streamed = report("the same in chunks", lambda: sum(map(len, schema.encode_chunks(path))))
