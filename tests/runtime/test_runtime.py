@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 
 from oddsift import InputError
@@ -32,6 +34,23 @@ def test_nested_jobs_keep_their_order(monkeypatch):
     monkeypatch.setenv("ODDSIFT_THREADS", "2")
     found = workers.each(lambda a: workers.each(lambda b: 10 * a + b, range(3)), range(4))
     assert found == [[10 * a + b for b in range(3)] for a in range(4)]
+
+
+def test_the_first_jobs_error_wins_though_it_comes_last(monkeypatch):
+    monkeypatch.setenv("ODDSIFT_THREADS", "2")
+    second_failed, begun = threading.Event(), []
+
+    def fail(job):
+        begun.append(job)
+        if job == 0:
+            second_failed.wait(10)
+        second_failed.set()
+        raise InputError(f"job {job}")
+
+    with pytest.raises(InputError, match="job 0"):
+        workers.each(fail, range(50))
+    assert sorted(begun) == [0, 1]
+    assert workers.thread_count() == 2
 
 
 def test_a_bad_thread_count(monkeypatch):

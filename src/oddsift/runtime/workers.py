@@ -61,12 +61,43 @@ def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
 
 
 def each(function: Callable[[Job], Outcome], jobs: Iterable[Job]) -> list[Outcome]:
-    """`function` of every job, in this process."""
+    """`function` of every job, in this process. If several fail, the first one's error is raised.
+
+    The caller takes jobs too, so short ones need not wait for a thread to wake.
+    """
     jobs = list(jobs)
     threads = thread_count() if len(jobs) > 1 else 1
     if threads == 1:
         return [function(job) for job in jobs]
-    return list(_pool(threads, os.getpid()).map(function, jobs))
+    waiting = deque(enumerate(jobs))
+    outcomes: dict[int, Outcome] = {}
+    errors: dict[int, BaseException] = {}
+
+    def work() -> None:
+        while True:
+            try:
+                place, job = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                outcomes[place] = function(job)
+            except BaseException as error:
+                errors[place] = error
+                waiting.clear()
+
+    helpers = [_pool(threads, os.getpid()).submit(work) for _ in jobs[1:threads]]
+    token = _in_job.set(True)
+    try:
+        work()
+    finally:
+        _in_job.reset(token)
+        waiting.clear()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    if errors:
+        raise errors[min(errors)]
+    return [outcomes[place] for place in range(len(jobs))]
 
 
 def spread(function: Callable[[Job], Outcome], jobs: Iterable[Job]) -> Iterator[Outcome]:
