@@ -22,6 +22,15 @@ class Cells(NamedTuple):
     weight: Ints  # per row: how many equal records it stands for
 
 
+class _Loose(NamedTuple):
+    """The cells of some columns, in the order of the table."""
+
+    row: Ints
+    column: Ints
+    low: Floats
+    high: Floats
+
+
 def cells_below(alpha_max: float, low: Floats, high: Floats, weight: Ints) -> tuple[Cells, Floats]:
     """The cells of [rows, columns] whose range reaches `alpha_max`, and all their tops in order.
 
@@ -29,47 +38,68 @@ def cells_below(alpha_max: float, low: Floats, high: Floats, weight: Ints) -> tu
     """
     columns = low.shape[1]
     count = min(1 + low.size // _CELLS_PER_BLOCK, workers.thread_count())
-    blocks = workers.each(
-        lambda span: _block(alpha_max, low[:, slice(*span)], high[:, slice(*span)]),
-        workers.spans(columns, -(-columns // count)),
-    )
-    sizes, rows, ranges, tops = map(np.hstack, zip(*blocks, strict=True))
-    tops.sort(kind="stable")  # merges the blocks' runs
-    starts = np.append(0, sizes.cumsum())
-    return Cells(starts, rows, ranges[0], ranges[1], ranges[2], weight.astype(np.int32)), tops
+    spans = workers.spans(columns, -(-columns // count))
+    sizes = np.zeros(columns + 1, np.int64)
 
+    def pick(span: tuple[int, int]) -> _Loose:
+        places = np.empty(len(low) * (span[1] - span[0]), np.uint64)
+        found = _find(low, *span, alpha_max, places)
+        loose = _Loose(*np.empty((2, found), np.uint32), *np.empty((2, found)))
+        _pick(low, high, places, loose, sizes[1:])
+        return loose
 
-def _block(alpha_max: float, low: Floats, high: Floats) -> tuple[Ints, Ints, Floats, Floats]:
-    """For some columns: their sizes, the cells' rows and three fields of floats, and the tops."""
-    places = np.flatnonzero(low <= alpha_max)
-    rows = places // low.shape[1]
-    columns = places - rows * low.shape[1]
-    bottoms, tops = low.take(places), np.maximum(high.take(places), SMALLEST_P)
-    order, sizes = _sorting_order(tops), np.bincount(columns, minlength=low.shape[1])
-    dealt = np.empty(len(rows), np.uint32), np.empty((3, len(rows)))
-    _deal(order, (rows, columns, bottoms, tops), sizes.cumsum(), np.ones(len(sizes)), dealt)
-    return sizes, *dealt, tops.take(order)
+    def deal(loose: _Loose) -> Floats:
+        order = _sorting_order(loose.high)
+        _deal(loose, order, starts[1:].copy(), cells)
+        return loose.high.take(order)
+
+    blocks = workers.each(pick, spans)
+    starts = sizes.cumsum()
+    rows = np.empty(starts[-1], np.uint32)
+    cells = Cells(starts, rows, *np.empty((3, len(rows))), weight.astype(np.int32, copy=False))
+    tops = np.concatenate(workers.each(deal, blocks))
+    if len(blocks) > 1:
+        tops.sort(kind="stable")  # merges the blocks' runs
+    return cells, tops
 
 
 @kernel
-def _deal(
-    order: Ints,
-    cells: tuple[Ints, Ints, Floats, Floats],
-    ends: Ints,
-    lowest: Floats,
-    dealt: tuple[Ints, Floats],
-) -> None:
+def _find(low: Floats, first: int, last: int, alpha_max: float, places: Ints) -> int:
+    """List the cells that reach `alpha_max`, each as its row above its column's 32 bits."""
+    found = np.uint64(0)
+    for row in range(len(low)):
+        values, place = low[row, first:last], (row << 32) + first
+        for column in range(len(values)):  # no branch to mispredict
+            places[found] = place + column
+            found += np.uint64(values[column] <= alpha_max)
+    return int(found)
+
+
+@kernel
+def _pick(low: Floats, high: Floats, places: Ints, loose: _Loose, sizes: Ints) -> None:
+    rows, columns, bottoms, tops = loose
+    for cell in range(len(rows)):
+        row, column = np.uint32(places[cell] >> np.uint64(32)), np.uint32(places[cell])
+        rows[cell], columns[cell] = row, column
+        bottoms[cell], tops[cell] = low[row, column], max(high[row, column], SMALLEST_P)
+        sizes[column] += 1
+
+
+@kernel
+def _deal(loose: _Loose, order: Ints, ends: Ints, cells: Cells) -> None:
     """Deal the cells to their columns from the highest down, filling each from its end."""
-    (rows, columns, low, high), (dealt_rows, fields) = cells, dealt
+    rows, columns, bottoms, tops = loose
+    starts, dealt_rows, low, high, lowest_ahead, _ = cells
     for rank in range(len(order) - 1, -1, -1):
         source = np.uint64(order[rank])
-        column = np.uint64(columns[source])
+        column = columns[source]
         ends[column] -= 1
-        lowest[column] = min(lowest[column], low[source])
         cell = np.uint64(ends[column])
-        dealt_rows[cell] = rows[source]
-        fields[0, cell], fields[1, cell] = low[source], high[source]
-        fields[2, cell] = lowest[column]
+        dealt_rows[cell], low[cell], high[cell] = rows[source], bottoms[source], tops[source]
+    for column in range(len(ends)):
+        lowest = 1.0
+        for cell in range(starts[column + 1] - 1, ends[column] - 1, -1):
+            lowest_ahead[cell] = lowest = min(lowest, low[cell])
 
 
 def _sorting_order(values: Floats) -> Ints:

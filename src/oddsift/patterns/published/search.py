@@ -1,11 +1,12 @@
 """The search of FGSS for one best subset: restarts or every column set, then the exact alpha."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from oddsift.patterns.published import steps
 from oddsift.patterns.published.cells import SMALLEST_P, cells_below
@@ -55,7 +56,7 @@ class Scanner:
     def best_subset(self, low: Floats, high: Floats, weight: Ints) -> Subset:
         """Search ranges of shape [rows, columns], in which a row stands for `weight` records."""
         table = Table(low, high, weight, self.alpha_max, self.higher_criticism)
-        live = table.cells.starts[1:] > table.cells.starts[:-1]
+        live = table.sizes > 0
         best = Best(0.0, self.alpha_max, np.inf, np.zeros_like(live))
         if np.count_nonzero(live) <= self.exact_columns:
             best = table.over_every_alpha(_every_set(live), best)
@@ -97,31 +98,33 @@ class Table:
         self, low: Floats, high: Floats, weight: Ints, alpha_max: float, higher_criticism: bool
     ) -> None:
         self.cells, tops = cells_below(alpha_max, low, high, weight)
+        self.sizes = self.cells.starts[1:] - self.cells.starts[:-1]
         self.higher_criticism = higher_criticism
-        tops = np.append(tops[: tops.searchsorted(alpha_max)], alpha_max)
-        self.alphas = tops[np.append(tops[:-1] < tops[1:], True)]
+        self.scratches: dict[int, steps.Scratch] = {}
+        tops = np.concatenate([tops[: tops.searchsorted(alpha_max)], [alpha_max]])
+        self.alphas = _distinct(tops)
         # From one grid level to the next, neither the count of cells nor alpha grows by much.
         marks = [
             tops[_GRID_RANKS[: _GRID_RANKS.searchsorted(len(tops))]],
             alpha_max * _GRID_SHARES,
             tops[-1:],
         ]
-        grid = np.unique(self.alphas.searchsorted(np.concatenate(marks), side="right") - 1)
+        grid = _distinct(self.alphas.searchsorted(np.sort(np.concatenate(marks)), "right") - 1)
         self.grid = grid[grid >= 0]
 
     def from_restarts(self, starts: Flags, best: Best) -> Best:
         """Climb on the grid, refine alpha for the best sets, and go on while that leads higher."""
         alphas, seen = self.alphas[self.grid], set[bytes]()
         # Two more starts: the column with most low p-values, and the best columns for all rows.
-        fullest = np.arange(starts.shape[1]) == np.diff(self.cells.starts).argmax()
-        starts = np.vstack([starts, fullest, self._columns_for_cores(best, [0.0], alphas)])
+        fullest = np.arange(len(self.sizes)) == self.sizes.argmax()
+        starts = np.concatenate([starts, [fullest], self._columns_for_cores(best, [0.0], alphas)])
         while len((found := self._climb(starts, alphas, seen)).score):
             top = np.argsort(-found.score, kind="stable")[:_REFINED_SETS]
             top = top[found.score[top] > _NEAR * max(best.score, found.score[top[0]])]
             refined = self.over_every_alpha(found.columns[top], _better(best, found))
             if refined.score <= best.score:
                 break
-            best, alphas = refined, np.union1d(alphas, refined.alpha)
+            best, alphas = refined, _distinct(np.sort([*alphas, refined.alpha]))
             # Chosen rows inflate the columns that chose them, which traps a climb. The rows that
             # count most are less bound to them.
             thresholds = best.threshold * 2.0 ** np.arange(_CORES)
@@ -133,7 +136,7 @@ class Table:
     def _columns_for_cores(self, best: Best, thresholds: ArrayLike, alphas: Floats) -> Flags:
         thresholds = np.array(thresholds)
         count = len(thresholds)
-        sets, levels = np.tile(best.columns, (count, 1)), np.full(count, best.alpha)
+        sets, levels = best.columns[None].repeat(count, 0), np.full(count, best.alpha)
         return self.best_columns(Choices(sets, np.zeros(count), levels, thresholds), alphas)
 
     def _climb(self, starts: Flags, alphas: Floats, seen: set[bytes]) -> Choices:
@@ -186,24 +189,32 @@ class Table:
         choices: Choices,
         out: Floats | Flags,
     ) -> None:
-        levels, (count, width) = (
-            Levels(alphas, span_starts, self.higher_criticism),
-            choices.columns.shape,
-        )
+        levels = Levels(alphas, span_starts, self.higher_criticism)
+        count, width = choices.columns.shape
 
         def run(span: tuple[int, int]) -> None:
             part = slice(*span)
-            some = Choices._make(field[part] for field in choices)
-            step(self.cells, levels, some, out[part], steps.scratch_for(self.cells))
+            some = Choices._make([field[part] for field in choices])
+            step(self.cells, levels, some, out[part], self._scratch())
 
-        jobs = 1 + count * (len(self.cells.row) + len(alphas) * width) // _CELLS_PER_JOB
-        jobs = min(jobs, 4 * workers.thread_count())  # each job sets up its own working memory
-        workers.each(run, workers.spans(count, max(1, count // jobs)))
+        cost = len(self.cells.row) + len(alphas) * width
+        workers.each(run, workers.spans(count, 1 + _CELLS_PER_JOB // cost))
+
+    def _scratch(self) -> steps.Scratch:
+        thread = threading.get_ident()
+        if thread not in self.scratches:
+            self.scratches[thread] = steps.scratch_for(self.cells)
+        return self.scratches[thread]
 
     def rows_of(self, best: Best) -> Ints:
-        scratch = steps.scratch_for(self.cells)
+        scratch = self._scratch()
         steps.weigh_members(self.cells, best.columns, best.alpha, best.threshold, scratch)
         return np.flatnonzero(scratch.whole)
+
+
+def _distinct(rising: NDArray[Any]) -> NDArray[Any]:
+    """`np.unique` of what is already sorted."""
+    return rising[np.concatenate([rising[:-1] < rising[1:], [True]])]
 
 
 def _keys(sets: Flags) -> list[bytes]:
