@@ -5,11 +5,11 @@ from functools import partial
 from numbers import Real
 
 from oddsift.lists.ranker import Ranker, Weighed
-from oddsift.patterns.comparison import compare
+from oddsift.patterns.baselines.comparison import compare
+from oddsift.patterns.baselines.periods import Window
+from oddsift.patterns.baselines.significance import LEAST_FOR_TAIL
 from oddsift.patterns.known import Known
-from oddsift.patterns.periods import Window
 from oddsift.patterns.scan import Demands, scan
-from oddsift.patterns.significance import LEAST_FOR_TAIL
 from oddsift.result import ScanResult
 from oddsift.runtime.checks import whole_number
 from oddsift.runtime.compiled import Floats
@@ -61,7 +61,7 @@ def scan_records(
     if method == DEFAULT_METHOD:
         outcome = scan(comparison, wanted)
     else:
-        from oddsift.patterns.named import scan_with  # seldom used, so not loaded at start
+        from oddsift.patterns.published_scan import scan_with  # seldom used, so not loaded at start
 
         outcome = scan_with(method, settings or {}, comparison, wanted)
 

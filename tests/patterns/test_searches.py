@@ -4,13 +4,13 @@ import numba
 import numpy as np
 import pytest
 
-from oddsift.patterns.conditions import Tally, best_condition
-from oddsift.patterns.copy_search import CopySearch
 from oddsift.patterns.items import Items
 from oddsift.patterns.regions import Split, excesses
-from oddsift.patterns.rule_search import RuleSearch
-from oddsift.patterns.rules import Climber
-from oddsift.patterns.surprise_search import SurpriseSearch
+from oddsift.patterns.searches.calibrated import SurpriseSearch
+from oddsift.patterns.searches.climbing import Climber
+from oddsift.patterns.searches.conditions import Tally, best_condition
+from oddsift.patterns.searches.copies import CopySearch
+from oddsift.patterns.searches.rules import RuleSearch
 from oddsift.tables import learn_schema
 from tests.worlds import altered, orders
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from oddsift.patterns.significance import Design, Null, draw_null
+from oddsift.patterns.baselines.significance import Design, Null, draw_null
 
 SHUFFLES, PERIODS = (
     Design(["rule", "calibrated", "constrained"], drift) for drift in (False, True)

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 import oddsift
-from oddsift.patterns.departures import departures
-from oddsift.patterns.periods import DAY, HOUR, past_periods
+from oddsift.patterns.baselines.departures import departures
+from oddsift.patterns.baselines.periods import DAY, HOUR, past_periods
 from tests.worlds import FIRST_DAY, altered, day, days, orders
 
 

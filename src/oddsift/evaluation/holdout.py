@@ -13,7 +13,7 @@ import polars as pl
 from oddsift.fitting import LEAST_HISTORY
 from oddsift.monitoring.calendar import Span
 from oddsift.monitoring.events import Events
-from oddsift.patterns.periods import Window
+from oddsift.patterns.baselines.periods import Window
 from oddsift.runtime.compiled import Ints
 from oddsift.runtime.messages import InputError
 from oddsift.runtime.notices import Teller

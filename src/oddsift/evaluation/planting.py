@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from oddsift.patterns.periods import calendar_columns
+from oddsift.patterns.baselines.periods import calendar_columns
 from oddsift.runtime.compiled import Flags, Floats, Ints
 from oddsift.tables import Records, Role
 

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from oddsift.patterns.periods import DAY, HOUR, LEAST_PERIODS, Window
+from oddsift.patterns.baselines.periods import DAY, HOUR, LEAST_PERIODS, Window
 from oddsift.runtime.checks import whole_number
 from oddsift.runtime.compiled import Ints
 from oddsift.runtime.messages import InputError

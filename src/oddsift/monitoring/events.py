@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from oddsift.monitoring.calendar import Span
-from oddsift.patterns.periods import DAY
+from oddsift.patterns.baselines.periods import DAY
 from oddsift.runtime.compiled import Ints
 from oddsift.runtime.messages import InputError
 from oddsift.runtime.notices import Teller, collected

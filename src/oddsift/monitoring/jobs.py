@@ -9,10 +9,10 @@ import polars as pl
 from oddsift.fitting import LEAST_HISTORY
 from oddsift.monitoring.likeness import Likeness
 from oddsift.normal import Normal
-from oddsift.patterns.comparison import compare
+from oddsift.patterns.baselines.comparison import compare
+from oddsift.patterns.baselines.periods import Window
 from oddsift.patterns.known import Known
 from oddsift.patterns.pattern import Pattern, Recurrence
-from oddsift.patterns.periods import Window
 from oddsift.patterns.scan import Demands, scan
 from oddsift.runtime.compiled import Ints
 from oddsift.runtime.notices import collected

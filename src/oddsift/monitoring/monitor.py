@@ -16,7 +16,7 @@ from oddsift.monitoring.resuming import resumed
 from oddsift.monitoring.run import Run
 from oddsift.monitoring.state import State
 from oddsift.monitoring.timeline import MonitorResult
-from oddsift.patterns.periods import DAY
+from oddsift.patterns.baselines.periods import DAY
 from oddsift.patterns.regions import LEAST_ROWS
 from oddsift.runtime.checks import whole_number
 from oddsift.runtime.cluster import Cluster, connected

@@ -15,7 +15,7 @@ from oddsift.monitoring.jobs import Job, Scanned, scan_period
 from oddsift.monitoring.state import State
 from oddsift.monitoring.timeline import Finding, MonitorResult, Period
 from oddsift.monitoring.tracks import LEAST_MATCH, Track
-from oddsift.patterns.periods import Window
+from oddsift.patterns.baselines.periods import Window
 from oddsift.patterns.scan import Demands
 from oddsift.runtime import progress, workers
 from oddsift.runtime.compiled import Ints

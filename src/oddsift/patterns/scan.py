@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddsift.patterns.comparison import Comparison
-from oddsift.patterns.describe import Describer
-from oddsift.patterns.drift import PastPeriods
-from oddsift.patterns.evidence import with_evidence
+from oddsift.patterns.baselines.comparison import Comparison
+from oddsift.patterns.baselines.drift import PastPeriods
+from oddsift.patterns.baselines.significance import Design, Null, PValue, draw_null
+from oddsift.patterns.findings.describe import Describer
+from oddsift.patterns.findings.evidence import with_evidence
+from oddsift.patterns.findings.selection import Event, Selection
 from oddsift.patterns.pattern import Pattern
 from oddsift.patterns.regions import Region
-from oddsift.patterns.searches import NO_SCORE, Searches
-from oddsift.patterns.selection import Event, Selection
-from oddsift.patterns.significance import Design, Null, PValue, draw_null
-from oddsift.patterns.volume import Volumes, is_echo
+from oddsift.patterns.searches.together import NO_SCORE, Searches
+from oddsift.patterns.searches.volume import Volumes, is_echo
 from oddsift.runtime.compiled import Floats
 
 _LEAST_REPLICATES = 199

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oddsift.patterns.baseline import Weighed
-from oddsift.patterns.departures import departures
+from oddsift.patterns.baselines.baseline import Weighed
+from oddsift.patterns.baselines.departures import departures
 from oddsift.patterns.items import Items
 from oddsift.patterns.regions import LEAST_ROWS, Split
 from oddsift.runtime.compiled import Flags, Floats, Ints

@@ -1,33 +1,16 @@
-"""What an ordinary batch is, and how far a region stands out from that."""
+"""The baseline for records without times: an ordinary batch is a random draw from the pool."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from oddsift.patterns.baselines.baseline import Weighed
 from oddsift.patterns.regions import Split, excesses
 from oddsift.runtime.compiled import Floats, Ints
 
 
-class Weighed(NamedTuple):
-    """For each region."""
-
-    scores: Floats
-    expected: Floats  # rows of the batch, if it were ordinary
-
-
-class Baseline(Protocol):
-    batch: Split
-    weights: Floats  # of each row in a region's pooled count
-    replicates: int | None  # how many ordinary batches there are; None for any number
-
-    def replicate(self, number: int) -> Split: ...
-
-    def weigh(self, regions: Sequence[Ints], split: Split) -> Weighed: ...
-
-
 class Shuffles:
-    """An ordinary batch is a random draw from the pool, with the real batch's mix of strata.
+    """A draw has the real batch's mix of strata.
 
     Where records come in `units`, it is a draw of whole units instead.
     """

@@ -6,14 +6,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oddsift.normal import Normal
-from oddsift.patterns.baseline import Baseline, Shuffles
-from oddsift.patterns.drift import PastPeriods
+from oddsift.patterns.baselines.baseline import Baseline
+from oddsift.patterns.baselines.drift import PastPeriods
+from oddsift.patterns.baselines.periods import (
+    LEAST_PERIODS,
+    Periods,
+    Window,
+    calendar_columns,
+    past_periods,
+)
+from oddsift.patterns.baselines.shuffles import Shuffles
+from oddsift.patterns.baselines.strata import strata
+from oddsift.patterns.baselines.turnover import passing_columns, units
 from oddsift.patterns.known import Known, recurrences
 from oddsift.patterns.pattern import Recurrence
-from oddsift.patterns.periods import LEAST_PERIODS, Periods, Window, calendar_columns, past_periods
 from oddsift.patterns.pool import Pool
-from oddsift.patterns.strata import strata
-from oddsift.patterns.turnover import passing_columns, units
 from oddsift.runtime.compiled import Ints
 from oddsift.runtime.words import counted
 from oddsift.tables import Records

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddsift.patterns.conditions import Tally, best_condition
 from oddsift.patterns.items import Items
 from oddsift.patterns.regions import Region, Split, excess, excesses
+from oddsift.patterns.searches.conditions import Tally, best_condition
 from oddsift.runtime.compiled import Flags, Floats, Ints, kernel, subkernel
 
 MOST_CONDITIONS = 5

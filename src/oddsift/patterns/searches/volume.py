@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddsift.patterns import wording
-from oddsift.patterns.departures import LEAST_PER_SLOT, departures
-from oddsift.patterns.drift import PastPeriods
+from oddsift.patterns.baselines.departures import LEAST_PER_SLOT, departures
+from oddsift.patterns.baselines.drift import PastPeriods
+from oddsift.patterns.baselines.significance import PValue
+from oddsift.patterns.findings import wording
 from oddsift.patterns.items import RARE
 from oddsift.patterns.pattern import Kind, Pattern
 from oddsift.patterns.pool import Pool
-from oddsift.patterns.significance import PValue
 from oddsift.runtime.compiled import Floats
 
 _SILENT_SHARE = 0.25  # of the expected count

@@ -7,11 +7,11 @@ counts too, as far as it is likely to be real.
 
 import numpy as np
 
-from oddsift.patterns.comparison import Comparison
+from oddsift.patterns.baselines.comparison import Comparison
+from oddsift.patterns.baselines.significance import Null
+from oddsift.patterns.findings.selection import Event
 from oddsift.patterns.groups import GroupModel
-from oddsift.patterns.searches import Candidate
-from oddsift.patterns.selection import Event
-from oddsift.patterns.significance import Null
+from oddsift.patterns.searches.together import Candidate
 from oddsift.runtime.compiled import Floats
 
 _RUNNERS_UP = 3

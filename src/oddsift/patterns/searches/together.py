@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddsift.patterns.baseline import Baseline
-from oddsift.patterns.copy_search import CopySearch
-from oddsift.patterns.drift import PastPeriods
+from oddsift.patterns.baselines.baseline import Baseline
+from oddsift.patterns.baselines.drift import PastPeriods
 from oddsift.patterns.pool import Pool
 from oddsift.patterns.regions import Region, Search, Split
-from oddsift.patterns.repeat_search import RepeatSearch
-from oddsift.patterns.rule_search import RuleSearch
-from oddsift.patterns.surprise import given_one_side, given_the_rest
-from oddsift.patterns.surprise_search import SurpriseSearch
+from oddsift.patterns.searches.calibrated import SurpriseSearch
+from oddsift.patterns.searches.copies import CopySearch
+from oddsift.patterns.searches.repeats import RepeatSearch
+from oddsift.patterns.searches.rules import RuleSearch
+from oddsift.patterns.searches.surprise import given_one_side, given_the_rest
 from oddsift.runtime import workers
 from oddsift.runtime.compiled import Floats, Ints
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from oddsift.patterns.comparison import Comparison
-from oddsift.patterns.describe import Describer
+from oddsift.patterns.baselines.comparison import Comparison
+from oddsift.patterns.findings.describe import Describer
 from oddsift.patterns.pool import Pool
 from oddsift.patterns.published.finding import Finding, Group
 from oddsift.patterns.published.methods import prepare

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddsift.patterns import wording
+from oddsift.patterns.findings import wording
 from oddsift.patterns.pattern import Difference, Share
 from oddsift.patterns.pool import Pool
 from oddsift.patterns.regions import Region, Split
-from oddsift.patterns.rules import Climber, Rule
+from oddsift.patterns.searches.climbing import Climber, Rule
 from oddsift.runtime.compiled import Flags, Floats, Ints
 from oddsift.runtime.words import joined, percent
 

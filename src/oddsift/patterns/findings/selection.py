@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oddsift.patterns.baseline import Baseline
+from oddsift.patterns.baselines.baseline import Baseline
+from oddsift.patterns.baselines.significance import Null
 from oddsift.patterns.groups import GroupModel, best_top
-from oddsift.patterns.searches import Candidate, Searches
-from oddsift.patterns.significance import Null
+from oddsift.patterns.searches.together import Candidate, Searches
 from oddsift.runtime.compiled import Flags, Ints
 
 _SAME_EVENT_OVERLAP = 0.3

@@ -15,7 +15,7 @@ import numpy as np
 
 from oddsift.patterns.items import Items
 from oddsift.patterns.regions import LEAST_ROWS, Region, Search, Split, could_beat, excess
-from oddsift.patterns.rules import Climber, Rule
+from oddsift.patterns.searches.climbing import Climber, Rule
 from oddsift.runtime import workers
 from oddsift.runtime.compiled import Floats, Ints, kernel
 

@@ -1,0 +1,1 @@
+"""What a batch is compared with, shuffles or past periods, and the p-values that follow."""
