@@ -1,5 +1,6 @@
 """Arguments in, one call, a result out. Numba and Polars are imported only once a command runs."""
 
+import gc
 import os
 import signal
 import sys
@@ -11,6 +12,9 @@ INTERRUPTED = 130
 
 
 def main() -> NoReturn:
+    # Numba's import makes many objects and no garbage. Collecting them, during the run and at its
+    # end, would take a third of a short run.
+    gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         cast(TextIOWrapper, stream).reconfigure(errors="backslashreplace")
     try:
@@ -24,4 +28,5 @@ def main() -> NoReturn:
         sys.stdout.flush()
     # What a closed pipe or a full disk refused would be tried again at exit, with a complaint.
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()
     sys.exit(status)
