@@ -56,11 +56,13 @@ def test_published_smoothing():
     assert np.exp(found) == pytest.approx(expected, rel=1e-4)
 
 
-@pytest.mark.parametrize("parents", [(), (1,), (1, 3)])
+@pytest.mark.parametrize("parents", [(), (1,), (1, 3), (5,), (1, 5, 4)])
 def test_family_gains_equal_leaving_each_row_out(parents):
-    arities = np.array([4, 3, 40, 2, 6])
-    codes = np.random.default_rng(0).integers(arities[:, None], size=(5, 120), dtype=np.int32)
-    rows, gains = codes.T.tolist(), Sample(codes, 120).gains(0, parents, np.array([2, 4]))
+    """Wide families are counted from sorted rows, and narrow ones in full tables."""
+    arities = np.array([4, 3, 40, 2, 6, 50])
+    codes = np.random.default_rng(0).integers(arities[:, None], size=(6, 120), dtype=np.int32)
+    codes[2] *= 2**16
+    rows, gains = codes.T.tolist(), Sample(codes).gains(0, parents, np.array([2, 4]))
 
     def total(family, strength):
         return sum(slow_log_likelihood(rows, row, 0, family, strength, 4, True) for row in rows)

@@ -3,15 +3,23 @@
 A column's distribution given its parents is smoothed toward its marginal, with a strength that is
 learned too. That lets a sparse pair (a user and their few commands) earn an edge, which BIC's
 charge for every possible cell would refuse.
+
+The gain is a sum over the cells of the family's table, less a sum over those of the parents'
+table. A cell of `count` rows gives `count * log((count - 1) / share + strength)`, where `share`
+is the marginal of the child's value, or 1 in the parents' table.
 """
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from oddsift.runtime.compiled import Floats, Ints, kernel, subkernel
 
 STRENGTHS = np.array([0.25, 1.0, 4.0, 16.0, 64.0])
+_DENSE_CELLS_PER_ROW = 4  # a table with more cells than this is counted from sorted rows
+_LEAST_DENSE_CELLS = 4096
 
 
 def smoothed_share(count: Floats, total: float, arity: int) -> Floats:
@@ -19,100 +27,149 @@ def smoothed_share(count: Floats, total: float, arity: int) -> Floats:
     return (count + 0.5) / (total + 0.5 * (arity + 1))
 
 
-@subkernel
-def _sorted_rows(codes: Ints, arities: Ints, family: Ints) -> Ints:
-    """By counting sorts, with the last of the columns `family` as the most significant."""
-    rows, spare = np.empty(codes.shape[1], np.uint32), np.empty(codes.shape[1], np.uint32)
-    for place in range(len(rows)):
-        rows[place] = place
-    for column in family:
-        values, starts = codes[column], np.zeros(arities[column] + 1, np.uint32)
-        for value in values:
-            starts[np.uint32(value + 1)] += 1
-        for place in range(arities[column]):
-            starts[place + 1] += starts[place]
-        for row in rows:
-            code = np.uint32(values[row])
-            spare[starts[code]] = row
-            starts[code] += 1
-        rows, spare = spare, rows
-    return rows
+class _Child(NamedTuple):
+    """By the child's value, with one more entry that stands for the parents' table."""
+
+    shares: Floats  # among the other rows
+    starts: Ints  # a start plus a count is a place that no other value and count have
+
+
+class _Runs(NamedTuple):
+    """Rows sorted by their parents' values and then the child's."""
+
+    rows: Ints
+    ends: Ints  # of each run of equal rows; negative if it is the last with its parents' values
 
 
 @subkernel
-def _run_ends(codes: Ints, family: Ints, rows: Ints) -> Ints:
-    """Where each run of equal rows ends; negative if the run is the last of its parents' values."""
-    changes, ends, found = np.zeros(len(rows), np.int8), np.empty(len(rows), np.int64), 0
-    for place in range(len(family)):
-        values, sign = codes[family[place]], -1 if place else 1
-        for k in range(len(rows) - 1):
-            if values[rows[k]] != values[rows[k + 1]]:
-                changes[k] = sign
-    changes[-1] = -1
-    for k in range(len(rows)):
-        if changes[k]:
-            ends[found] = (k + 1) * changes[k]
+def _dense_cells(keys: Ints, size: int, arity: int, column: Ints, table: Ints, cells: Ints) -> int:
+    """List as (value, count) the cells of `keys` by `column`, through the zeroed `table`."""
+    for row in range(len(keys)):
+        table[np.uint32(column[row] * size + keys[row])] += 1
+    found = 0
+    for start in range(0, len(table), arity):
+        total = 0
+        for value in range(arity):
+            count = table[np.uint32(start + value)]
+            cells[np.uint32(found), 0], cells[np.uint32(found), 1] = value, count
+            found += count > 0
+            total += count
+        cells[np.uint32(found), 0], cells[np.uint32(found), 1] = arity, total
+        found += total > 0
+    return found
+
+
+@subkernel
+def _sparse_cells(runs: _Runs, child: Ints, arity: int, column: Ints, cells: Ints) -> int:
+    """The same list, at a cost that does not depend on how many combinations there could be."""
+    size = len(column) + 1
+    in_run, run_codes = np.zeros(size, np.uint32), np.zeros(size, np.uint32)
+    in_parents, parent_codes = np.zeros(size, np.uint32), np.zeros(size, np.uint32)
+    found = start = parents_seen = 0
+    for end in runs.ends:
+        seen, value = 0, child[runs.rows[start]]
+        for place in range(start, abs(end)):
+            code = run_codes[np.uint32(seen)] = column[np.uint32(runs.rows[np.uint32(place)])]
+            seen += in_run[code] == 0
+            in_run[code] += 1
+        start = abs(end)
+        for each in range(seen):
+            code = parent_codes[np.uint32(parents_seen)] = run_codes[each]
+            parents_seen += in_parents[code] == 0
+            in_parents[code] += in_run[code]
+            cells[found, 0], cells[found, 1], in_run[code] = value, in_run[code], 0
             found += 1
-    return ends[:found]
+        for each in range(parents_seen if end < 0 else 0):
+            code = parent_codes[each]
+            cells[found, 0], cells[found, 1], in_parents[code] = arity, in_parents[code], 0
+            found, parents_seen = found + 1, 0
+    return found
 
 
 @kernel
 def _fill_gains(
-    codes: Ints, arities: Ints, family: Ints, shares: Floats, candidates: Ints, gains: Floats
+    codes: Ints,
+    arities: Ints,
+    family: Ints,
+    child: _Child,
+    runs: _Runs,
+    candidates: Ints,
+    gains: Floats,
 ) -> None:
-    """`family` is the child and then its parents, and `shares` the child's marginal."""
-    rows, arity = _sorted_rows(codes, arities, family), 1
-    ends = _run_ends(codes, family, rows)
-    for candidate in candidates:
-        arity = max(arity, arities[candidate])
-    in_run, run_values = np.zeros(arity, np.int64), np.zeros(arity, np.int64)
-    in_parents, parent_values = np.zeros(arity, np.int64), np.zeros(arity, np.int64)
+    """`family` is the parents and then the child. Without `runs`, tables are counted in full."""
+    rows, arity, size = codes.shape[1], arities[family[-1]], 1
+    keys, cells = np.zeros(rows, np.uint32), np.empty((2 * rows + 1, 2), np.uint32)
+    for column in family[: 0 if len(runs.rows) else len(family)]:
+        values, step = codes[column], np.uint32(arities[column])
+        size *= step
+        for row in range(rows):
+            keys[row] = keys[row] * step + values[row]
+    # The same counts recur from cell to cell, so each term is worked out once.
+    places, terms = np.zeros(2 * rows + 1, np.uint32), np.empty((2 * rows + 1, len(STRENGTHS)))
+    known = 0
     for index in range(len(candidates)):
-        column = codes[candidates[index]]
-        start = parents_seen = singles = 0
-        for end in ends:
-            seen, share = 0, shares[codes[family[0], rows[start]]]
-            for row in rows[start : abs(end)]:
-                code = np.uint32(column[row])
-                if in_run[code] == 0:
-                    run_values[seen] = code
-                    seen += 1
-                in_run[code] += 1
-            start = abs(end)
-            for each in range(seen):
-                value = run_values[each]
-                count, in_run[value] = in_run[value], 0
-                if in_parents[value] == 0:
-                    parent_values[parents_seen] = value
-                    parents_seen += 1
-                in_parents[value] += count
-                singles += count == 1
-                for k in range(len(STRENGTHS) if count > 1 else 0):
-                    gains[index, k] += count * np.log((count - 1) / share + STRENGTHS[k])
-            for each in range(parents_seen if end < 0 else 0):
-                value = parent_values[each]
-                count, in_parents[value] = in_parents[value], 0
-                singles -= count == 1
-                for k in range(len(STRENGTHS) if count > 1 else 0):
-                    gains[index, k] -= count * np.log(count - 1 + STRENGTHS[k])
-                parents_seen = 0
-        for k in range(len(STRENGTHS)):
-            gains[index, k] += singles * np.log(STRENGTHS[k])
+        values = codes[candidates[index]]
+        if len(runs.rows):
+            found = _sparse_cells(runs, codes[family[-1]], arity, values, cells)
+        else:
+            table = np.zeros(size * arities[candidates[index]], np.uint32)
+            found = _dense_cells(keys, size, arity, values, table, cells)
+        for cell in range(found):
+            value, count = cells[cell, 0], cells[cell, 1]
+            place = np.uint32(child.starts[value] + count)
+            if places[place] == 0:
+                places[place] = known = known + 1
+                weight = count * (1.0 if value < arity else -1.0)
+                for k in range(len(STRENGTHS)):
+                    odds = (count - 1.0) / child.shares[value]
+                    terms[known, k] = weight * np.log(odds + STRENGTHS[k])
+            term = places[place]
+            for k in range(len(STRENGTHS)):
+                gains[index, k] += terms[term, k]
 
 
 class Sample:
-    """The first rows of some codes, on which families are scored."""
+    """Codes of fewer than 65,536 rows, on which families are scored."""
 
-    def __init__(self, codes: Ints, rows: int) -> None:
-        self.codes = np.ascontiguousarray(codes[:, :rows])
-        self.arities = self.codes.max(axis=1).astype(np.int64) + 1
-        self.shares = [  # of each value among the other rows
-            smoothed_share(counts - 1.0, self.codes.shape[1], len(counts))
-            for counts in map(np.bincount, self.codes)
-        ]
+    def __init__(self, codes: Ints) -> None:
+        self.codes = np.empty(codes.shape, np.uint16)
+        self.children = [_renumbered(*pair) for pair in zip(codes, self.codes, strict=True)]
+        self.arities = np.array([len(child.shares) - 1 for child in self.children])
 
     def gains(self, child: int, parents: Sequence[int], candidates: Ints) -> Floats:
         """Candidates by strengths: the gain of `parents` and that one candidate over no parents."""
-        gains, family = np.zeros((len(candidates), len(STRENGTHS))), np.array([child, *parents])
-        _fill_gains(self.codes, self.arities, family, self.shares[child], candidates, gains)
+        family = np.array([*parents, child])
+        most = max(_DENSE_CELLS_PER_ROW * self.codes.shape[1], _LEAST_DENSE_CELLS)
+        dense = self.arities[candidates] <= most // math.prod(self.arities[family].tolist())
+        if dense.all():
+            return self._gains(family, _NO_RUNS, candidates)
+        gains = np.empty((len(candidates), len(STRENGTHS)))
+        gains[dense] = self._gains(family, _NO_RUNS, candidates[dense])
+        gains[~dense] = self._gains(family, _runs(self.codes[family]), candidates[~dense])
         return gains
+
+    def _gains(self, family: Ints, runs: _Runs, candidates: Ints) -> Floats:
+        gains, child = np.zeros((len(candidates), len(STRENGTHS))), self.children[family[-1]]
+        _fill_gains(self.codes, self.arities, family, child, runs, candidates, gains)
+        return gains
+
+
+_NO_RUNS = _Runs(np.empty(0, np.int64), np.empty(0, np.int64))
+
+
+def _renumbered(codes: Ints, out: Ints) -> _Child:
+    """Write to `out` the codes without the unused ones, which would only widen the tables."""
+    counts = np.bincount(codes)
+    used = counts > 0
+    (np.cumsum(used, dtype=np.uint16) - 1).take(codes, out=out, mode="clip")
+    shares = smoothed_share(counts[used] - 1.0, len(codes), len(counts))
+    return _Child(np.concatenate([shares, [1.0]]), np.concatenate([[0], counts[used].cumsum()]))
+
+
+def _runs(family: Ints) -> _Runs:
+    rows = np.lexsort(family[::-1])
+    ordered = family.take(rows, axis=1)
+    differs = ordered[:, 1:] != ordered[:, :-1]
+    ends = np.flatnonzero(differs.any(axis=0))
+    signs = np.where(differs[:-1].any(axis=0)[ends], -1, 1)
+    return _Runs(rows, np.append(signs * (ends + 1), -len(rows)))

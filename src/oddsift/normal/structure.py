@@ -9,7 +9,7 @@ import numpy as np
 
 from oddsift.normal.gains import STRENGTHS, Sample
 from oddsift.runtime import workers
-from oddsift.runtime.compiled import Flags, Floats, Ints
+from oddsift.runtime.compiled import Flags, Ints
 
 MAX_PARENTS = 4
 _SAMPLE_CELLS = 1_000_000
@@ -38,18 +38,21 @@ class _Climb:
     """Adds the best edges first, then turns round each edge that serves better the other way."""
 
     def __init__(self, codes: Ints, context: Flags) -> None:
-        self.codes, self.whole = codes, Sample(codes, codes.shape[1])
+        self.codes = codes
+        self.samples: dict[int, Sample] = {}
+        self.whole = self._sample(pairs=1)
         self.context = context
         self.varied = np.flatnonzero((codes != codes[:, :1]).any(axis=1))
-        self.candidates: list[set[int]] = [set() for _ in codes]
+        given = self.varied[context[self.varied]].tolist()
+        self.candidates = [set() if is_context else set(given) for is_context in context]
         self.penalty = 0.5 * np.log(codes.shape[1]) + np.log(len(codes))
         self.chosen = [_ORPHAN] * len(codes)
         self.known: dict[tuple[int, ...], list[_Scored]] = {}  # by child and sorted parents
         self.screened: set[tuple[int, frozenset[int]]] = set()
-        self.related = self._related()
+        self.nearest = self._nearest()
 
-    def _related(self) -> Floats:
-        """Columns by columns: what each pair gains by an edge, taken to be the same both ways."""
+    def _nearest(self) -> list[list[int]]:
+        """For each column, those that gain most by an edge to it, which counts for both ways."""
         gains = np.full((len(self.codes), len(self.codes)), -np.inf)
         sample = self._sample(len(self.varied) ** 2 // 2)
 
@@ -58,12 +61,16 @@ class _Climb:
             gains[child, others] = sample.gains(child, (), others).max(axis=1)
 
         workers.each(fill, range(len(self.varied) - 1))
-        np.maximum(gains, gains.T, out=gains)
-        return gains
+        order = np.argsort(-np.maximum(gains, gains.T)[:, self.varied], axis=1, kind="stable")
+        return list(self.varied[order[:, : _SHORTLIST + MAX_PARENTS + 1]].tolist())
 
     def _sample(self, pairs: int) -> Sample:
+        """As many rows as can be afforded for so many pairs of columns."""
         rows = max(_SCREENED_CELLS // max(pairs, 1), _LEAST_SCREENED_ROWS)
-        return Sample(self.codes, rows)
+        rows = min(rows, self.codes.shape[1])
+        if rows not in self.samples:
+            self.samples[rows] = Sample(self.codes[:, :rows])
+        return self.samples[rows]
 
     def screen(self) -> None:
         """Give each column as candidates the few that add most to its present parents."""
@@ -74,13 +81,11 @@ class _Climb:
             if (child, frozenset(parents)) in self.screened:
                 return
             self.screened.add((child, frozenset(parents)))
-            others = np.setdiff1d(self.varied, [child, *parents])
-            context = others[self.context[others]]
-            others = others[np.argsort(-self.related[child, others], kind="stable")[:_SHORTLIST]]
+            others = [c for c in self.nearest[child] if c != child and c not in parents]
             if parents and len(others) > _CANDIDATES:
-                gains = sample.gains(child, parents, others).max(axis=1)
-                others = others[np.argsort(-gains, kind="stable")]
-            self.candidates[child].update(others[:_CANDIDATES].tolist(), context.tolist())
+                gains = sample.gains(child, parents, np.array(others[:_SHORTLIST])).max(axis=1)
+                others = [others[place] for place in np.argsort(-gains, kind="stable").tolist()]
+            self.candidates[child].update(others[:_CANDIDATES])
             self._offers(child)
 
         workers.each(screen_for, self.varied[~self.context[self.varied]].tolist())
@@ -156,7 +161,7 @@ def learn_structure(codes: Ints, context: Flags, rough: bool) -> list[Family]:
     A `rough` structure comes from fewer rows, and keeps its edges as they were first drawn.
     """
     rows = int(np.clip(_SAMPLE_CELLS // len(codes), *_SAMPLE_ROWS)) // (3 if rough else 1)
-    climb = _Climb(np.ascontiguousarray(codes[:, :rows]), context)
+    climb = _Climb(codes[:, :rows], context)
     columns = range(len(codes))
     for _ in range(_ROUNDS):
         climb.screen()
