@@ -3,7 +3,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from oddsift.normal.counts import Counts, KeyIndex, row_keys
+from oddsift.normal.counts import Counts
+from oddsift.tables.keys import KeyIndex, row_keys
 
 
 def as_counter(counts):

@@ -9,9 +9,9 @@ import numpy as np
 from oddsift.lists import wording
 from oddsift.lists.usual import Conditional, usual_bins, usual_values
 from oddsift.normal import Normal
-from oddsift.normal.counts import KeyIndex, row_keys
 from oddsift.runtime.compiled import Floats, Ints
 from oddsift.tables import Records, Role
+from oddsift.tables.keys import KeyIndex, row_keys
 from oddsift.tables.text import briefly
 
 _RARE = 0.05

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddsift.lists import wording
-from oddsift.normal.counts import KeyIndex, row_keys
 from oddsift.runtime.compiled import Floats
 from oddsift.runtime.words import percent
 from oddsift.tables import Records
+from oddsift.tables.keys import KeyIndex, row_keys
 
 HISTORY_ROWS = 50_000
 _MOST_COLUMNS = 3

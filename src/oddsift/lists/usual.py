@@ -9,11 +9,12 @@ from typing import Self
 import numpy as np
 
 from oddsift.lists import wording
-from oddsift.normal.counts import Counts, KeyIndex, row_keys
+from oddsift.normal.counts import Counts
 from oddsift.normal.network import Node
 from oddsift.runtime.compiled import Floats, Ints
 from oddsift.runtime.words import percent
 from oddsift.tables import Column, Records
+from oddsift.tables.keys import KeyIndex, row_keys
 
 _MOST_GIVEN = 2
 _USUAL_SHARE = 0.8

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddsift.normal.counts import START_KEY, KeyIndex, extended_key, row_keys, slot_of
 from oddsift.normal.density import GRID_CELLS, near_counts, place
 from oddsift.normal.gains import smoothed_share
 from oddsift.normal.network import Network, Node
@@ -12,6 +11,7 @@ from oddsift.normal.structure import MAX_PARENTS
 from oddsift.runtime import workers
 from oddsift.runtime.compiled import Floats, Ints, kernel
 from oddsift.tables import Records
+from oddsift.tables.keys import START_KEY, KeyIndex, extended_key, row_keys, slot_of
 
 # The fields of a row of `Lookup.layout`; the parents follow them.
 _SLOTS_AT, _SLOT_MASK, _MARGINAL_AT, _ARITY, _NUMBER, _PARENT_COUNT, _PARENTS_AT = range(7)

@@ -58,22 +58,28 @@ class Network:
         return type(self)(tuple(replace(a, counts=a.counts + b.counts) for a, b in pairs))
 
     def to_state(self) -> dict[str, Any]:
-        nodes = [
-            {"parents": list(n.parents), "strength": n.strength, "counts": n.counts.to_state()}
-            for n in self.nodes
-        ]
-        return {"nodes": nodes}
+        """The nodes' counts go end to end, since each array is a file of its own when stored."""
+        return {
+            "nodes": [
+                {"parents": n.parents, "strength": n.strength, "size": len(n.counts.counts)}
+                for n in self.nodes
+            ],
+            "combinations": np.concatenate([n.counts.combinations.ravel() for n in self.nodes]),
+            "counts": np.concatenate([n.counts.counts for n in self.nodes]),
+        }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        nodes = tuple(
-            Node(column, tuple(n["parents"]), n["strength"], Counts.from_state(n["counts"]))
-            for column, n in enumerate(state["nodes"])
-        )
-        for node in nodes:  # kernels index by these numbers unchecked
-            combinations, columns = node.counts.combinations, range(len(nodes))
-            shape = (len(node.parents) + 1, len(node.counts.counts))
-            known = len(node.parents) <= MAX_PARENTS and all(p in columns for p in node.parents)
-            if not known or combinations.shape != shape or combinations.min() < 0:
+        """Raises ValueError for numbers that kernels, which check no index, could not follow."""
+        codes, counts, columns = state["combinations"], state["counts"], range(len(state["nodes"]))
+        nodes = []
+        for column, node in enumerate(state["nodes"]):
+            parents, strength, size = node["parents"], node["strength"], node["size"]
+            own_codes, codes = np.split(codes, [(len(parents) + 1) * size])
+            own_counts, counts = np.split(counts, [size])
+            combinations = own_codes.reshape(len(parents) + 1, len(own_counts))
+            known = len(parents) <= MAX_PARENTS and all(parent in columns for parent in parents)
+            if not known or combinations.min() < 0:
                 raise ValueError("the network's counts do not fit its edges")
-        return cls(nodes)
+            nodes.append(Node(column, tuple(parents), strength, Counts(combinations, own_counts)))
+        return cls(tuple(nodes))

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddsift.normal.counts import KeyIndex, row_keys
 from oddsift.runtime.compiled import Ints
+from oddsift.tables.keys import KeyIndex, row_keys
 
 
 class NearCopies(NamedTuple):

@@ -1,5 +1,6 @@
 """One column as it was at fit: its role, and what its codes stand for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from functools import cached_property
@@ -9,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from oddsift.runtime.compiled import Floats
-from oddsift.tables.lookup import Lookup
+from oddsift.tables.keys import KeyIndex
+from oddsift.tables.lookup import index_of
 from oddsift.tables.names import fold
 
 
@@ -53,8 +55,8 @@ class Column:
         return len(self.edges) + 2 if self.role is Role.NUMBER else len(self.values) + 1
 
     @cached_property
-    def lookup(self) -> Lookup:
-        return Lookup(self.values)
+    def index(self) -> KeyIndex:
+        return index_of(self.values)
 
     @cached_property
     def labels(self) -> list[str]:
@@ -65,12 +67,30 @@ class Column:
         return {fold(value): code for code, value in enumerate(self.labels, 1)}
 
     def __getstate__(self) -> dict[str, Any]:
-        """The fields alone: a look-up table holds only in the process that made it."""
+        """The fields alone: `index` holds only in the process that made it."""
         return {item.name: getattr(self, item.name) for item in fields(self)}
 
-    def to_state(self) -> dict[str, Any]:
-        return self.__getstate__() | {"role": self.role.value, "strays": list(self.strays)}
 
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "Column":
-        return cls(**{**state, "role": Role(state["role"]), "strays": tuple(state["strays"])})
+def columns_state(columns: Sequence[Column]) -> dict[str, Any]:
+    """All the values go into one series, since each series is a file of its own when stored."""
+    return {
+        "values": pl.concat([NO_LABELS, *(column.values for column in columns)], rechunk=True),
+        "each": [
+            column.__getstate__() | {"values": len(column.values), "edges": column.edges.tolist()}
+            for column in columns
+        ],
+    }
+
+
+def columns_from_state(state: dict[str, Any]) -> tuple[Column, ...]:
+    columns, start = [], 0
+    for each in state["each"]:
+        rebuilt = {
+            "role": Role(each["role"]),
+            "values": state["values"].slice(start, each["values"]),
+            "edges": np.array(each["edges"], np.float64),
+            "strays": tuple(each["strays"]),
+        }
+        columns.append(Column(**each | rebuilt))
+        start += each["values"]
+    return tuple(columns)

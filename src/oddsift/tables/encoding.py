@@ -117,7 +117,7 @@ class Encoder:
             # A plain 1.234 needs a second look only where something speaks for thousands.
             if not (column.whole or written or self.mark or column.decimal):
                 continue
-            if numbers.points_may_group(as_text(sources[place])):
+            if numbers.points_may_group(sources[place]):
                 written[place] = numbers.Written.of(sources[place])
             elif np.any(row > np.floor(row)):
                 self.mark = self.mark or "."

@@ -12,7 +12,7 @@ from oddsift.runtime.compiled import Ints
 from oddsift.tables import numbers
 from oddsift.tables.columns import NO_LABELS, Column
 from oddsift.tables.formats.frames import as_text
-from oddsift.tables.lookup import NOT_FOUND, hashed
+from oddsift.tables.lookup import text_keys
 from oddsift.tables.names import fold, quoted
 
 Respelled = dict[str, tuple[str, str]]
@@ -43,8 +43,8 @@ def tally(cells: pl.Series) -> Tally:
         return Tally(
             spellings if counts.all() else spellings.filter(counts > 0), counts[counts > 0]
         )
-    found = cells.alias("cell").value_counts()
-    spellings, counts = as_text(found["cell"]), found["count"].to_numpy().astype(np.int64)
+    distinct, times = cells.alias("cell").value_counts().get_columns()
+    spellings, counts = as_text(distinct), times.to_numpy().astype(np.int64)
     if spellings.has_nulls():
         return Tally(spellings.drop_nulls(), counts[spellings.is_not_null().to_numpy()])
     return Tally(spellings, counts)
@@ -94,7 +94,7 @@ def merged(labels: Sequence[str], counts: Ints) -> Merged:
     order = pl.Series(keys, dtype=pl.String).arg_sort().to_numpy()
     order = order[np.argsort(-totals[order], kind="stable")][: np.count_nonzero(totals)]
     varied = order[np.isin(order, list(variants))].tolist() if variants else []
-    return Merged(found.gather(order), totals[order], [variants[place] for place in varied])
+    return Merged(found[order], totals[order], [variants[place] for place in varied])
 
 
 def merging(name: str, groups: Sequence[Sequence[str]]) -> str:
@@ -124,12 +124,12 @@ def code_columns(
         for place, (column, cells, _) in enumerate(jobs)
         if column.exact or cells.dtype == pl.String
     }
-    hashes = dict(zip(texts, hashed(list(texts.values())), strict=True))
+    keys = dict(zip(texts, text_keys(list(texts.values())), strict=True))
     unseen = []
     for place, (column, cells, out) in enumerate(jobs):
         if place not in texts:
             unseen.append(_code_spellings(column, cells, out, respelled))
-        elif column.lookup.find(hashes[place], out):  # all spelled as at fit, as is usual
+        elif column.index.find(keys[place], out).min(initial=0) == 0:  # all spelled as at fit
             unseen.append(NO_LABELS)
         else:
             unseen.append(_code_misses(column, texts[place], out, respelled))
@@ -165,7 +165,7 @@ def _exact_text(text: pl.Series, numeral: bool) -> pl.Series:
 
 
 def _code_misses(column: Column, text: pl.Series, out: Ints, respelled: Respelled) -> pl.Series:
-    missed = out == NOT_FOUND
+    missed = out < 0
     misses = text.filter(missed)
     if column.exact:
         unseen, places = factorized(misses)

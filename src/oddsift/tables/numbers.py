@@ -41,6 +41,10 @@ def plain_numbers(cells: pl.Series) -> Floats | None:
     """The cells as floats if they are numbers, or spelled as a program would; else None."""
     if cells.dtype.is_integer() or cells.dtype == pl.Float64:
         return cells.to_numpy().astype(np.float64, copy=False)
+    if isinstance(cells.dtype, pl.Enum) and len(cells.dtype.categories) < len(cells):
+        distinct = plain_numbers(cells.dtype.categories)
+        if distinct is not None:
+            return pl.Series(distinct)[cells.to_physical().cast(pl.UInt32)].to_numpy()
     # Narrow floats go through text, so that 0.1 is the same number in Parquet and in CSV.
     text = as_text(cells)
     numbers = text.cast(pl.Float64, strict=False)
@@ -127,8 +131,9 @@ def shared_mark(columns: list[Written]) -> str | None:
     return marks.pop() if len(marks) == 1 else None
 
 
-def points_may_group(text: pl.Series) -> bool:
+def points_may_group(cells: pl.Series) -> bool:
     """Whether some cell has a point, and every point could mark thousands."""
+    text = as_text(cells.unique() if isinstance(cells.dtype, pl.Enum) else cells)
     if any(len(cell.partition(".")[2]) not in (0, 3) for cell in text.head(5).to_list() if cell):
         return False
     pointed = text.filter(text.str.contains(".", literal=True))

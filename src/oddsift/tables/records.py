@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from oddsift.runtime import workers
 from oddsift.runtime.compiled import Flags, Floats, Ints
 from oddsift.tables.columns import NO_LABELS, Column, Role
 from oddsift.tables.formats.frames import stacked
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from oddsift.tables.schema import Schema
 
 MISSING = "missing"
+_CELLS_PER_JOB = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,14 +83,14 @@ class Records:
             (part.schema for part in reversed(parts)), key=lambda s: sum(c.arity for c in s.columns)
         )
         width = min(len(part.codes) for part in parts)
-        codes = np.concatenate([part.codes[:width] for part in parts], axis=1)
+        codes = _side_by_side([part.codes[:width] for part in parts])
         unseen = [_unify(parts, i, schema.columns[i], codes[i]) for i in range(width)]
         times = [part.times for part in parts if part.times is not None]
         ids = [part.ids.to_frame("id") for part in parts if part.ids is not None]
         return Records(
             schema,
             codes,
-            np.concatenate([part.numbers for part in parts], axis=1),
+            _side_by_side([part.numbers for part in parts]),
             np.concatenate(times) if len(times) == len(parts) else None,
             stacked(ids).to_series().alias(schema.id or "") if len(ids) == len(parts) else None,
             tuple(unseen),
@@ -116,6 +119,17 @@ class Records:
         if numbers.shape != (len(schema.numeric), codes.shape[1]) or len(codes) < schema.modelled:
             raise ValueError("the records do not fit the schema")
         return cls(schema, codes, numbers, state["times"], state["ids"], unseen)
+
+
+def _side_by_side(parts: list[NDArray[Any]]) -> NDArray[Any]:
+    """Arrays of columns by rows as one, copied on all threads."""
+    whole = np.empty((len(parts[0]), sum(part.shape[1] for part in parts)), parts[0].dtype)
+
+    def fill(span: tuple[int, int]) -> None:
+        np.concatenate([part[slice(*span)] for part in parts], axis=1, out=whole[slice(*span)])
+
+    workers.each(fill, workers.spans(len(whole), 1 + _CELLS_PER_JOB // (1 + whole.shape[1])))
+    return whole
 
 
 def _bin_label(column: Column, code: int) -> str:

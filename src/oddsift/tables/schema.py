@@ -9,7 +9,7 @@ import polars as pl
 
 from oddsift.runtime.compiled import Floats, Ints
 from oddsift.runtime.messages import notice
-from oddsift.tables.columns import Column, Role
+from oddsift.tables.columns import Column, Role, columns_from_state, columns_state
 from oddsift.tables.encoding import Encoder
 from oddsift.tables.formats.expected import Expected
 from oddsift.tables.names import match
@@ -91,11 +91,11 @@ class Schema:
     def to_state(self) -> dict[str, Any]:
         options = {k: list(v) if type(v) is tuple else v for k, v in asdict(self.options).items()}
         return {
-            "columns": [column.to_state() for column in self.columns],
+            "columns": columns_state(self.columns),
             "modelled": self.modelled,
             "time": self.time,
             "id": self.id,
-            "set_aside": [column.to_state() for column in self.set_aside],
+            "set_aside": columns_state(self.set_aside),
             "notices": list(self.notices),
             "options": options,
             "day_first": self.day_first,
@@ -105,8 +105,8 @@ class Schema:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Schema":
         rebuilt: dict[str, Any] = {
-            "columns": tuple(map(Column.from_state, state["columns"])),
-            "set_aside": tuple(map(Column.from_state, state["set_aside"])),
+            "columns": columns_from_state(state["columns"]),
+            "set_aside": columns_from_state(state["set_aside"]),
             "notices": tuple(state["notices"]),
             "options": Options(**state["options"]),
         }

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oddsift.normal.counts import KeyIndex, row_keys
 from oddsift.runtime.compiled import Ints
 from oddsift.tables import Records
+from oddsift.tables.keys import KeyIndex, row_keys
 
 _LEAST_HISTORY = 20
 _MOST_STRATA = 2_000

@@ -6,9 +6,9 @@ shuffle must move a unit whole, or every unit of the real batch would look like 
 
 import numpy as np
 
-from oddsift.normal.counts import KeyIndex, row_keys
 from oddsift.patterns.pool import Pool
 from oddsift.runtime.compiled import Flags, Ints
+from oddsift.tables.keys import KeyIndex, row_keys
 
 _LEAST_VALUES = 20
 _LEAST_EXPECTED = 10.0

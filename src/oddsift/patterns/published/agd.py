@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddsift.normal.counts import KeyIndex, row_keys
 from oddsift.normal.gains import smoothed_share
 from oddsift.patterns.published.finding import Finding, Group, Pool, mean_score, ranked
 from oddsift.runtime.compiled import Floats, Ints, kernel, subkernel
 from oddsift.runtime.messages import InputError
 from oddsift.tables import Records
+from oddsift.tables.keys import KeyIndex, row_keys
 
 MOST_ROWS = 20_000
 

@@ -5,10 +5,11 @@ from itertools import combinations
 
 import numpy as np
 
-from oddsift.normal.counts import Counts, KeyIndex, row_keys
+from oddsift.normal.counts import Counts
 from oddsift.patterns.published.finding import Finding, Group, Pool, ranked
 from oddsift.runtime.compiled import Floats, Ints, kernel, subkernel
 from oddsift.runtime.messages import InputError
+from oddsift.tables.keys import KeyIndex, row_keys
 
 MOST_COLUMNS = 200
 _THRESHOLD_ROWS = 50_000

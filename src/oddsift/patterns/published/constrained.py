@@ -12,11 +12,11 @@ from math import comb
 
 import numpy as np
 
-from oddsift.normal.counts import KeyIndex, row_keys
 from oddsift.patterns.neighbours import near_copies, ranges, starts_of
 from oddsift.patterns.published.search import Scanner, Subset
 from oddsift.runtime.compiled import Flags, Floats, Ints
 from oddsift.runtime.messages import InputError
+from oddsift.tables.keys import KeyIndex, row_keys
 
 _MOST_TABLES = 200
 _MOST_COMPARISONS = 2 * 10**9

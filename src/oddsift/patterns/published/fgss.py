@@ -6,11 +6,11 @@ from itertools import islice
 
 import numpy as np
 
-from oddsift.normal.counts import KeyIndex, row_keys
 from oddsift.patterns.published.constrained import ConstrainedSearch
 from oddsift.patterns.published.finding import Finding, Group, Pool, mean_score, ranked
 from oddsift.patterns.published.search import Scanner, Subset, random_starts
 from oddsift.runtime.compiled import Floats, Ints
+from oddsift.tables.keys import KeyIndex, row_keys
 
 
 class Fgss:

@@ -195,10 +195,8 @@ def _from_pandas(name: str, column: Any) -> Iterator[tuple[str, pl.Series]]:
 def _from_categorical(array: Any) -> pl.Series:
     """Keep the codes that pandas already has, with no pass through strings."""
     labels = array.categories.tolist()
-    # Polars keeps an Enum's codes in the narrowest type that holds them.
-    codes = pl.Series(array.codes.astype(np.min_scalar_type(len(labels))))
-    if array.codes.min(initial=0) < 0:
-        codes = codes.set(pl.Series(array.codes < 0), None)
     if set(map(type, labels)) == {str}:
-        return codes.cat.to(pl.Enum(labels))
-    return next(_from_pandas("", array.categories))[1].gather(codes)
+        values = pl.Series([*labels, None], dtype=pl.Enum(labels))
+    else:
+        values = next(_from_pandas("", array.categories))[1].extend_constant(None, 1)
+    return values[array.codes]  # a gap's code is -1

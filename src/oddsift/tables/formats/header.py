@@ -14,7 +14,7 @@ _FIGURE = re.compile(r"\s*[-+$€£]?\d[\d.,:/ T-]*")
 
 
 def filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(map(bool, map(str.strip, row)))
 
 
 def usual_width(rows: Sequence[Row]) -> tuple[int, int]:
