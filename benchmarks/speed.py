@@ -1,8 +1,7 @@
-"""Seconds for each job on tables of many shapes, from Python and from the command line.
+"""Seconds for every job on tables of many shapes: from Python, as commands, and by peers.
 
-The batch is clean. The peers' times are for fitting and scoring together: `forest` is
-scikit-learn's IsolationForest, to set beside fit + score, and `2-sample` is a random forest that
-tells the batch from the history, to set beside fit + rank.
+The batch is clean. A peer's time is for fitting and scoring together: set `forest` and `isotree`
+beside fit + score, and `2-sample` beside fit + rank. A dash marks a job that would take minutes.
 """
 
 import argparse
@@ -11,6 +10,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import chdir
+from datetime import date
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -20,63 +22,119 @@ import oddsift
 from benchmarks import peers
 from benchmarks.shapes import CASES
 
-JOBS = ("fit", "score", "rank", "scan", "cli fit", "cli rank", "cli scan", "forest", "2-sample")
-MOST_PEER_ROWS = 250_000
+DAYS = 35  # of the table that is monitored; the first four weeks are history
+SLOW = {"fgss", "monitor", "evaluate", "watch", "review", "forest", "isotree", "2-sample"}
+MOST_SLOW_CELLS = 10_000_000
 
 
-def timed(job):
+class Case:
+    """A history and a batch, as frames and as files in the working folder."""
+
+    def __init__(self, name):
+        draw, *sizes = CASES[name]
+        self.old, self.new = (draw(np.random.default_rng(k), rows) for k, rows in enumerate(sizes))
+        self.cells = sum(sizes) * self.old.shape[1]
+        self.model = oddsift.fit(self.old)
+        self.model.save("model")
+        self.first_column = self.old.columns[0]
+
+    @cached_property
+    def events(self):
+        day = pl.duration(days=pl.int_range(pl.len()) * DAYS // pl.len())
+        return pl.DataFrame(self.old).with_columns(day=pl.lit(date(2024, 1, 1)) + day)
+
+    def write_files(self):
+        for name in ("old", "new", "events"):
+            pl.DataFrame(getattr(self, name)).write_csv(f"{name}.csv")
+
+
+PYTHON = {
+    "fit": lambda case: oddsift.fit(case.old),
+    "update": lambda case: case.model.update(case.new),
+    "load": lambda case: oddsift.load("model"),
+    "score": lambda case: case.model.score(case.new),
+    "explain": lambda case: case.model.explain(case.new, range(10)),
+    "rank": lambda case: case.model.rank(case.new, top=100),
+    "by": lambda case: case.model.rank(case.new, top=100, by=case.first_column),
+    "itself": lambda case: oddsift.rank(case.new, top=100),
+    "watch": lambda case: case.model.watch().add(case.new),
+    "review": lambda case: next(iter(case.model.review(case.new))),
+    "scan": lambda case: case.model.scan(case.new),
+    "report": lambda case: case.model.scan(case.new).to_html("report.html"),
+    "fgss": lambda case: case.model.scan(case.new, method="fgss"),
+    "monitor": lambda case: oddsift.monitor(case.events, time="day"),
+    "evaluate": lambda case: oddsift.evaluate(case.old),
+}
+COMMANDS = {
+    "inspect": "inspect old.csv",
+    "fit": "fit old.csv -o other",
+    "update": "fit new.csv --update model -o other",
+    "rank": "rank new.csv --model model --top 100",
+    "watch": "watch --model model",
+    "scan": "scan new.csv --model model",
+    "report": "scan new.csv --model model --report report.html",
+    "monitor": "monitor events.csv --time day",
+    "evaluate": "evaluate old.csv",
+}
+PEERS = {
+    "forest": peers.isolation_forest,
+    "isotree": peers.isotree,
+    "2-sample": peers.two_sample_forest,
+}
+
+
+def run_python(job, case):
+    PYTHON[job](case)
+
+
+def run_command(job, _):
+    command = [sys.executable, "-m", "oddsift", *COMMANDS[job].split()]
+    with Path("new.csv").open("rb") as stream:
+        subprocess.run(command, check=True, capture_output=True, stdin=stream)
+
+
+def run_peer(job, case):
+    PEERS[job](case.old, case.new)
+
+
+PARTS = {
+    "python": (PYTHON, run_python),
+    "commands": (COMMANDS, run_command),
+    "peers": (PEERS, run_peer),
+}
+
+
+def seconds(run, job, case):
+    if job in SLOW and case.cells > MOST_SLOW_CELLS:
+        return "-"
     start = time.perf_counter()
-    return job(), time.perf_counter() - start
+    run(job, case)
+    return f"{time.perf_counter() - start:.2f}"
 
 
-def python_times(history, batch):
-    model, fit = timed(lambda: oddsift.fit(history))
-    jobs = (model.score, lambda table: model.rank(table, top=100), model.scan)
-    return [fit, *(timed(lambda job=job: job(batch))[1] for job in jobs)]
-
-
-def command_times(history, batch):
-    with tempfile.TemporaryDirectory() as folder:
-        old, new, model = (str(Path(folder, name)) for name in ("old.csv", "new.csv", "model"))
-        for table, path in ((history, old), (batch, new)):
-            pl.DataFrame(table).write_csv(path)
-
-        def seconds(*words):
-            command = [sys.executable, "-m", "oddsift", *words]
-            return timed(lambda: subprocess.run(command, check=True, capture_output=True))[1]
-
-        return [
-            seconds("fit", old, "-o", model),
-            seconds("rank", new, "--model", model, "--top", "100"),
-            seconds("scan", new, "--model", model),
-        ]
-
-
-def peer_times(history, batch):
-    if len(history) + len(batch) > MOST_PEER_ROWS:
-        return []
-    both = (peers.isolation_forest, peers.two_sample_forest)
-    return [timed(lambda peer=peer: peer(history, batch))[1] for peer in both]
-
-
-def tables(case):
-    draw, *sizes = CASES[case]
-    return [draw(np.random.default_rng(seed), rows) for seed, rows in enumerate(sizes)]
+def print_part(part, cases, wanted):
+    known, run = PARTS[part]
+    jobs = [job for job in known if not wanted or job in wanted]
+    print(f"{part:14}" + "".join(f"{job:>9}" for job in jobs))
+    for warming, name in [(True, "small"), *((False, name) for name in cases)]:
+        case = Case(name)
+        if part == "commands":
+            case.write_files()
+        times = [seconds(run, job, case) for job in jobs]
+        if not warming:
+            print(f"{name:14}" + "".join(f"{text:>9}" for text in times), flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", metavar="case", help=", ".join(CASES))
-    parser.add_argument("--no-peers", action="store_true")
-    arguments = parser.parse_args()
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--jobs", nargs="+", choices=PYTHON | COMMANDS | PEERS)
+    given = parser.parse_args()
     logging.getLogger("oddsift").disabled = True
-    python_times(*tables("small"))  # compiles
-    print(f"{'':14}" + "".join(f"{job:>10}" for job in JOBS))
-    for case in arguments.cases or CASES:
-        pair = tables(case)
-        times = python_times(*pair) + command_times(*pair)
-        times += [] if arguments.no_peers else peer_times(*pair)
-        print(f"{case:14}" + "".join(f"{seconds:10.2f}" for seconds in times), flush=True)
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        for part in given.parts:
+            print_part(part, given.cases, given.jobs)
 
 
 if __name__ == "__main__":
