@@ -83,7 +83,7 @@ class Model:
     def watch(self, top: int = 100) -> Watch:
         """An object that takes a stream's records and keeps the `top` strangest."""
         untaught = self.ranker.untaught
-        return Watch(self.ranker.judge, top, untaught.judge if untaught else None)
+        return Watch(self.ranker.scorer, top, untaught.scorer if untaught else None)
 
     def scan(
         self,

@@ -11,7 +11,7 @@ import polars as pl
 
 from oddsift.lists.hidden import Hidden
 from oddsift.lists.ranker import Weighed
-from oddsift.lists.reasons import JOINT, ORDINARY
+from oddsift.lists.reasons.sentences import JOINT, ORDINARY
 from oddsift.normal import Normal
 from oddsift.patterns.pattern import Pattern, Recurrence
 from oddsift.runtime.compiled import Floats

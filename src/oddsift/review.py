@@ -11,8 +11,8 @@ import polars as pl
 
 from oddsift.lists.chunked import Chunk
 from oddsift.lists.hidden import Hidden
-from oddsift.lists.judges import Together, reasons_of
 from oddsift.lists.ranker import Weighed
+from oddsift.lists.scorers import Together, reasons_of
 from oddsift.ranking.active import ActiveLearner
 from oddsift.runtime import progress
 from oddsift.runtime.checks import whole_number
@@ -55,7 +55,7 @@ class Review:
             notice("a review ranks by the default detector, since the paper's take no verdicts")
         self._given = self._resumed(self._file) if self._file and self._file.exists() else {}
         with progress.task("Ranking"):
-            self._judge = model.ranker.batch_judge([Chunk(self._records, 0)])
+            self._judge = model.ranker.batch_scorer([Chunk(self._records, 0)])
             self._learner = ActiveLearner(self._judge.detector, self._records)
             self._first = self._learner.scores
             self._catch_up()

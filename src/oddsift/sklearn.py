@@ -75,7 +75,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
             settings["numeric"] = [*self.numeric, *floats]
         self.model_ = fit(table, seed=seed, **settings)
         if share == "auto":
-            usual = self.model_.ranker.judge.calibration.reference
+            usual = self.model_.ranker.scorer.calibration.reference
             self.offset_ = -float(usual[-max(int(_LEVEL * (len(usual) + 1)), 1)])
         else:
             self.offset_ = float(np.quantile(self._scores(table), share))

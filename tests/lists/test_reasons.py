@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import oddsift
-from oddsift.lists.reasons import ORDINARY
+from oddsift.lists.reasons.sentences import ORDINARY
 from tests.lists.samples import log, with_cells
 
 

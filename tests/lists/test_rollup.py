@@ -4,7 +4,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import oddsift
-from oddsift.lists import groups
+from oddsift.lists import group_evidence
 from oddsift.ranking.calibration import Calibration
 from tests.lists.samples import log, with_cells
 
@@ -12,9 +12,9 @@ from tests.lists.samples import log, with_cells
 def group_pvalues(reference, scores):
     """`scores` is groups by records."""
     calibration = Calibration(reference)
-    sums = groups.excesses(calibration, scores.ravel()).reshape(scores.shape).sum(axis=1)
+    sums = group_evidence.excesses(calibration, scores.ravel()).reshape(scores.shape).sum(axis=1)
     counts = np.full(len(scores), scores.shape[1])
-    return groups.weighed(calibration, counts, sums, scores.max(axis=1)).pvalues
+    return group_evidence.weighed(calibration, counts, sums, scores.max(axis=1)).pvalues
 
 
 @pytest.mark.parametrize("tied", [False, True])
@@ -36,7 +36,7 @@ def test_habits_do_not_become_significant_by_volume():
     scores[0] += 2
     pvalues = group_pvalues(reference, scores)
     assert pvalues[0] < 1e-4
-    assert np.sum(groups.qvalues(pvalues) <= 0.05) <= 3
+    assert np.sum(group_evidence.qvalues(pvalues) <= 0.05) <= 3
 
 
 @pytest.fixture(scope="module")

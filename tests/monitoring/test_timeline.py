@@ -9,7 +9,7 @@ import pytest
 import oddsift
 from oddsift.monitoring import run
 from oddsift.monitoring.calendar import Span, moment_of
-from oddsift.monitoring.likeness import Likeness, Trait
+from oddsift.monitoring.signature import Signature, Trait
 from oddsift.monitoring.tracks import LEAST_MATCH, Track
 from oddsift.tables import learn_schema
 from tests.monitoring.logs import SETTINGS, day, during, planted, story, visits
@@ -71,12 +71,12 @@ def test_a_pattern_outlasts_periods_too_small_to_show_it():
     assert findings["status"].to_list() == ["new", "continuing"]
 
 
-def test_a_broad_likeness_does_not_claim_an_unrelated_group():
-    likeness = Likeness((Trait("site", ("north", "south", "east")),), (1.0,), 1.0, usual=0.75)
-    track = Track(1, 0, "group", "", False, likeness, (), 160)
+def test_a_broad_signature_does_not_claim_an_unrelated_group():
+    signature = Signature((Trait("site", ("north", "south", "east")),), (1.0,), 1.0, usual=0.75)
+    track = Track(1, 0, "group", "", False, signature, (), 160)
     records = learn_schema(visits(1)).encode(visits(1))
     unrelated = oddsift.Pattern(tuple(range(90)), ("wait",), "", 90, 9.0, 1.0, 0.01)
-    assert track.match(unrelated, likeness, track.sighting(1, records)) < LEAST_MATCH
+    assert track.match(unrelated, signature, track.sighting(1, records)) < LEAST_MATCH
 
 
 def test_a_fall_does_not_hide_a_halt():

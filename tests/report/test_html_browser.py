@@ -10,7 +10,7 @@ import pytest
 
 from oddsift import tables
 from oddsift.patterns.pattern import Pattern, Recurrence
-from oddsift.report import html, wording
+from oddsift.report import html, sentences
 from oddsift.tables.spreadsheet import unguarded
 from tests.report import pages
 
@@ -51,7 +51,7 @@ def assert_are_rows(verdicts, rows):
 
 def test_the_page_leads_with_the_verdict_and_the_pattern(visit, reports):
     page, result = visit(reports["scan"]), pages.scanned()
-    assert page.inner_text("h1") == wording.verdict(result)
+    assert page.inner_text("h1") == sentences.verdict(result)
     assert page.inner_text(".card h3") == result.patterns[0].rule
     assert page.inner_text(".pair b") == f"{pages.PLANTED} records"
     assert page.inner_text(".differences figcaption") == pages.COLUMN
@@ -167,7 +167,7 @@ def test_findings_without_rows_and_known_patterns(visit, tmp_path):
     assert page.evaluate("document.activeElement.id") == "pattern-2"
     assert "100% fewer than expected" in " ".join(page.inner_text("#pattern-2").split())
     assert page.locator("#pattern-2 :is(button, .map)").count() == 0
-    assert wording.recurrence(known[0]) in page.inner_text("#known")
+    assert sentences.recurrence(known[0]) in page.inner_text("#known")
 
 
 def test_the_timeline_leads_to_a_period_whose_pattern_can_be_marked(visit, reports, tmp_path):

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from rich.cells import cell_len
 
-from oddsift.report import export, wording
+from oddsift.report import export, sentences
 from oddsift.report.terminal import Heading, Page
 
 
@@ -28,7 +28,7 @@ def stream(monkeypatch):
     ],
 )
 def test_p_values(value, is_bound, spelled):
-    assert wording.p_equals(value, is_bound) == spelled
+    assert sentences.p_equals(value, is_bound) == spelled
 
 
 @pytest.mark.parametrize("width", [3, 60])

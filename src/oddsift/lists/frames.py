@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from oddsift.lists.judges import Judge, reasons_of
+from oddsift.lists.scorers import Scorer, reasons_of
 from oddsift.lists.shortlist import Shortlist, highest
 from oddsift.ranking.calibration import Tally
 from oddsift.runtime.compiled import Floats, Ints
@@ -54,7 +54,7 @@ def values_of(records: Records, ours: tuple[str, ...] = _OF_LISTS) -> list[pl.Se
 
 
 def ranked(
-    judge: Judge, found: Shortlist, tally: Tally, shown: Floats, top: int | None, values: bool
+    scorer: Scorer, found: Shortlist, tally: Tally, shown: Floats, top: int | None, values: bool
 ) -> pl.DataFrame:
     """The list in the order of the `shown` scores. Its p-values follow from those `found`."""
     rows = highest(shown, top or len(shown))
@@ -63,9 +63,9 @@ def ranked(
     columns = [
         *labelled(records.schema, found.positions, records.ids),
         pl.Series("score", shown),
-        pl.Series("p_value", judge.calibration.pvalues(found.scores)),
+        pl.Series("p_value", scorer.calibration.pvalues(found.scores)),
         pl.Series("q_value", tally.qvalues(found.scores)),
-        reasons_of(judge, records, found.positions, found.scores),
+        reasons_of(scorer, records, found.positions, found.scores),
         *(values_of(records) if values else []),
     ]
     return pl.DataFrame(columns).sort("score", descending=True, maintain_order=True)

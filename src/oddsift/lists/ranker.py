@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import polars as pl
 
-from oddsift.lists import explaining, frames, rollup, shortlist
+from oddsift.lists import explain, frames, rollup, shortlist
 from oddsift.lists.chunked import Chunk, Chunks, encoded
-from oddsift.lists.facts import Facts
 from oddsift.lists.hidden import Hidden, leading
-from oddsift.lists.judges import Alone, Judge, Published, Together
+from oddsift.lists.reasons.rarity import Rarities
+from oddsift.lists.scorers import Alone, Published, Scorer, Together
 from oddsift.lists.shortlist import Shortlist
 from oddsift.normal import Normal
 from oddsift.ranking.batch import SAMPLE_ROWS, BatchDetector
@@ -58,14 +58,14 @@ class Weighed:
 
     records: Records
     scores: Floats
-    judge: Together
+    scorer: Together
 
     def listed(self, scores: Floats, top: int | None = None, values: bool = False) -> pl.DataFrame:
         """The ranked list, in the order of `scores`."""
-        tally = Tally(self.judge.calibration)
+        tally = Tally(self.scorer.calibration)
         tally.add(self.scores)
         found = Shortlist(self.records, np.arange(len(scores)), self.scores)
-        return frames.ranked(self.judge, found, tally, scores, Wanted(top).top, values)
+        return frames.ranked(self.scorer, found, tally, scores, Wanted(top).top, values)
 
 
 @dataclass(frozen=True)
@@ -123,20 +123,20 @@ class Ranker:
         return None if self.verdicts is None else replace(self, verdicts=None)
 
     @cached_property
-    def judge(self) -> Alone | Published:
-        """The judge of single records."""
-        facts = Facts(self.normal, self.own)
+    def scorer(self) -> Alone | Published:
+        """The scorer of single records."""
+        rarities = Rarities(self.normal, self.own)
         if self.published is None:
-            return Alone(facts, self.taught)
-        return Published.of(facts, self.published)
+            return Alone(rarities, self.taught)
+        return Published.of(rarities, self.published)
 
     def score(self, table: Table) -> pl.DataFrame:
         return stacked([self.scored(chunk) for chunk in encoded(self.normal.schema, table)])
 
     def scored(self, chunk: Chunk) -> pl.DataFrame:
-        scores = self.judge.scores(chunk.records, chunk.positions)
+        scores = self.scorer.scores(chunk.records, chunk.positions)
         labels = frames.labelled(self.normal.schema, chunk.positions, chunk.records.ids)
-        pvalues = pl.Series("p_value", self.judge.calibration.pvalues(scores))
+        pvalues = pl.Series("p_value", self.scorer.calibration.pvalues(scores))
         return pl.DataFrame([*labels, pl.Series("score", scores), pvalues])
 
     def rank(self, table: Table, wanted: Wanted) -> pl.DataFrame:
@@ -144,16 +144,16 @@ class Ranker:
         with progress.task("Ranking"):
             if wanted.by is not None:
                 by = rollup.column_named(self.normal.schema, wanted.by)
-                return rollup.rolled_up(self._given(by).judge, table, by, top, fdr, wanted.values)
+                return rollup.rolled_up(self._given(by).scorer, table, by, top, fdr, wanted.values)
             if self.own and fdr is not None:
                 notice(
                     "against itself a table's p-values are only ranks, so `fdr` keeps next to "
                     "nothing; give a history, or use `top`"
                 )
             chunks = Chunks(self.normal.schema, table)
-            judge = self.judge if self.published else self.batch_judge(chunks)
-            parts = chunks.spread(partial(shortlist.judged_all, judge, top, fdr))
-            return listed(judge, *shortlist.merged_judgements(parts, judge, top), wanted)
+            scorer = self.scorer if self.published else self.batch_scorer(chunks)
+            parts = chunks.spread(partial(shortlist.judged_all, scorer, top, fdr))
+            return listed(scorer, *shortlist.merged_judgements(parts, scorer, top), wanted)
 
     def hidden_in_scores(self, table: Table, scored: pl.DataFrame) -> Hidden | None:
         """What the verdicts did to `scored`, which `score` gave. None if there are none."""
@@ -176,13 +176,13 @@ class Ranker:
 
     def weigh(self, records: Records) -> Weighed:
         chunk = Chunk(records, 0)
-        judge = self.batch_judge([chunk])
-        return Weighed(records, judge.scores(records, chunk.positions), judge)
+        scorer = self.batch_scorer([chunk])
+        return Weighed(records, scorer.scores(records, chunk.positions), scorer)
 
-    def batch_judge(self, chunks: Iterable[Chunk]) -> Together:
+    def batch_scorer(self, chunks: Iterable[Chunk]) -> Together:
         if self.own:
             detector = BatchDetector.of_history(self.taught, self._contrasted)
-            return Together(self.judge.facts, detector, None)
+            return Together(self.scorer.rarities, detector, None)
         job = partial(shortlist.sampled_all, self.seed)
         parts = chunks.spread(job) if isinstance(chunks, Chunks) else [job(chunks)]
         return self.learned_from(shortlist.merged(parts, SAMPLE_ROWS))
@@ -193,17 +193,17 @@ class Ranker:
         learned = BatchDetector.fit(
             self.normal, self.taught, records, sample.positions, self.seed, self._contrasted
         )
-        return Together(self.judge.facts, learned, records)
+        return Together(self.scorer.rarities, learned, records)
 
     def explain(self, table: Table, rows: int | Iterable[int]) -> pl.DataFrame:
-        schema, judge = self.normal.schema, self.judge
-        positions = explaining.row_numbers(rows)
+        schema, scorer = self.normal.schema, self.scorer
+        positions = explain.row_numbers(rows)
         records = shortlist.picked(encoded(schema, table), positions)
-        if isinstance(judge, Alone):
-            parts = judge.contributions(records)
+        if isinstance(scorer, Alone):
+            parts = scorer.contributions(records)
         else:
             parts = np.full(records.codes.shape, np.nan)
-        return explaining.explained(judge.facts, records, positions, parts)
+        return explain.explained(scorer.rarities, records, positions, parts)
 
     def _given(self, name: str) -> "Ranker":
         """With a column as context, since a quiet user's every record would hold a rare value."""
@@ -233,8 +233,8 @@ class Ranker:
         return cls(normal, detector, state["seed"], published)
 
 
-def listed(judge: Judge, found: Shortlist, tally: Tally, wanted: Wanted) -> pl.DataFrame:
+def listed(scorer: Scorer, found: Shortlist, tally: Tally, wanted: Wanted) -> pl.DataFrame:
     """The list, from the merged judgements of every chunk."""
     if wanted.fdr is not None:
         found = found.take(np.flatnonzero(tally.qvalues(found.scores) <= wanted.fdr))
-    return frames.ranked(judge, found, tally, found.scores, None, wanted.values)
+    return frames.ranked(scorer, found, tally, found.scores, None, wanted.values)

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from oddsift.lists import frames, groups
+from oddsift.lists import frames, group_evidence
 from oddsift.lists.chunked import Chunk, Chunks, encoded
-from oddsift.lists.judges import Judge, reasons_of
+from oddsift.lists.scorers import Scorer, reasons_of
 from oddsift.lists.shortlist import picked
 from oddsift.runtime.messages import InputError
 from oddsift.tables import Column, Role, Schema, Table
@@ -36,18 +36,18 @@ def grouping_schema(schema: Schema, by: str) -> Schema:
     return replace(schema, id=by, set_aside=(*schema.set_aside, *added))
 
 
-def summed(chunk: Chunk, judge: Judge, by: str) -> pl.DataFrame:
+def summed(chunk: Chunk, scorer: Scorer, by: str) -> pl.DataFrame:
     """For each group of a chunk read under `grouping_schema`: its totals and its worst record."""
     records = chunk.records
     index = modelled_index(records.schema, by)
     keys = records.ids if index is None else frames.cells(records, index)
     if keys is None:
         raise InputError(f"`by` names the column {quoted(by)}, which the table lacks")
-    scores = judge.scores(records, chunk.positions)
+    scores = scorer.scores(records, chunk.positions)
     lines = {
         "key": as_text(keys).replace("", None),
         "records": np.ones(len(records), np.int64),
-        "sum": groups.excesses(judge.calibration, scores),
+        "sum": group_evidence.excesses(scorer.calibration, scores),
         "worst": scores,
         "row": chunk.positions,
     }
@@ -65,31 +65,35 @@ def merged(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
 
 
 def rolled_up(
-    judge: Judge, table: Table, by: str, top: int | None, fdr: float | None, values: bool
+    scorer: Scorer, table: Table, by: str, top: int | None, fdr: float | None, values: bool
 ) -> pl.DataFrame:
     """The groups, best first, each with its worst record."""
-    schema = judge.facts.normal.schema
+    schema = scorer.rarities.normal.schema
     chunks, grouping = Chunks(schema, table), grouping_schema(schema, by)
     parts = chunks if grouping is schema else encoded(grouping, chunks.table)
-    totals = merged(summed(chunk, judge, by) for chunk in parts)
-    listed = _best_groups(judge, totals, fdr)[:top]
+    totals = merged(summed(chunk, scorer, by) for chunk in parts)
+    listed = _best_groups(scorer, totals, fdr)[:top]
     rows = listed["row"].to_numpy()
     records = picked(chunks, rows)
     columns = [
         listed["key"].alias(frames.free_name(by, schema, frames.OF_GROUPS)),
         *listed["records", "score", "p_value", "q_value"],
         *frames.labelled(schema, rows, records.ids, frames.OF_GROUPS),
-        reasons_of(judge, records, rows, listed["worst"].to_numpy()),
+        reasons_of(scorer, records, rows, listed["worst"].to_numpy()),
         *(frames.values_of(records, frames.OF_GROUPS) if values else []),
     ]
     # The column `by` would come again as the id or among the values.
     return pl.DataFrame([columns[0], *(c for c in columns[1:] if c.name != columns[0].name)])
 
 
-def _best_groups(judge: Judge, totals: pl.DataFrame, fdr: float | None) -> pl.DataFrame:
+def _best_groups(scorer: Scorer, totals: pl.DataFrame, fdr: float | None) -> pl.DataFrame:
     counts, sums, worst = (totals[name].to_numpy() for name in ("records", "sum", "worst"))
-    scores, pvalues = groups.weighed(judge.calibration, counts, sums, worst, judge.facts.own)
-    listed = totals.with_columns(score=scores, p_value=pvalues, q_value=groups.qvalues(pvalues))
+    scores, pvalues = group_evidence.weighed(
+        scorer.calibration, counts, sums, worst, scorer.rarities.own
+    )
+    listed = totals.with_columns(
+        score=scores, p_value=pvalues, q_value=group_evidence.qvalues(pvalues)
+    )
     if fdr is not None:
         listed = listed.filter(pl.col("q_value") <= fdr)
     return listed.sort("score", "worst", "row", descending=[True, True, False])

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from oddsift.lists.chunked import Chunk
-from oddsift.lists.judges import Judge
+from oddsift.lists.scorers import Scorer
 from oddsift.ranking.batch import SAMPLE_ROWS
 from oddsift.ranking.calibration import Tally
 from oddsift.runtime.compiled import Floats, Ints
@@ -69,28 +69,28 @@ def sampled_all(seed: int, chunks: Iterable[Chunk]) -> Shortlist:
 
 
 def judged(
-    chunk: Chunk, judge: Judge, top: int | None, fdr: float | None
+    chunk: Chunk, scorer: Scorer, top: int | None, fdr: float | None
 ) -> tuple[Shortlist, Tally]:
     """A chunk's candidates for the list, and the tally of all its p-values."""
-    scores = judge.scores(chunk.records, chunk.positions)
-    tally = Tally(judge.calibration)
+    scores = scorer.scores(chunk.records, chunk.positions)
+    tally = Tally(scorer.calibration)
     tally.add(scores)
     found = Shortlist(chunk.records, chunk.positions, scores).best(top)
     if fdr is not None:  # no q-value is below its p-value
-        found = found.take(np.flatnonzero(judge.calibration.pvalues(found.scores) <= fdr))
+        found = found.take(np.flatnonzero(scorer.calibration.pvalues(found.scores) <= fdr))
     return found, tally
 
 
 def judged_all(
-    judge: Judge, top: int | None, fdr: float | None, chunks: Iterable[Chunk]
+    scorer: Scorer, top: int | None, fdr: float | None, chunks: Iterable[Chunk]
 ) -> tuple[Shortlist, Tally]:
-    return merged_judgements((judged(chunk, judge, top, fdr) for chunk in chunks), judge, top)
+    return merged_judgements((judged(chunk, scorer, top, fdr) for chunk in chunks), scorer, top)
 
 
 def merged_judgements(
-    parts: Iterable[tuple[Shortlist, Tally]], judge: Judge, top: int | None
+    parts: Iterable[tuple[Shortlist, Tally]], scorer: Scorer, top: int | None
 ) -> tuple[Shortlist, Tally]:
-    total = Tally(judge.calibration)
+    total = Tally(scorer.calibration)
 
     def counted(part: tuple[Shortlist, Tally]) -> Shortlist:
         total.counts += part[1].counts

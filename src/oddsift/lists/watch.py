@@ -12,7 +12,7 @@ import polars as pl
 from oddsift.lists import frames
 from oddsift.lists.chunked import Chunk, encoded
 from oddsift.lists.hidden import Hidden
-from oddsift.lists.judges import Alone, Judge, reasons_of
+from oddsift.lists.scorers import Alone, Scorer, reasons_of
 from oddsift.lists.shortlist import Shortlist, highest
 from oddsift.runtime.checks import whole_number
 from oddsift.runtime.compiled import Floats, Ints
@@ -42,14 +42,14 @@ class Entry:
 class Watch:
     """Keeps the `top` highest scores. Of equal scores, the earlier record stays.
 
-    It changes with every record, so give each thread its own. `untaught` is the judge as it was
+    It changes with every record, so give each thread its own. `untaught` is the scorer as it was
     before any verdicts, if there are some.
     """
 
-    def __init__(self, judge: Judge, top: int, untaught: Judge | None = None) -> None:
+    def __init__(self, scorer: Scorer, top: int, untaught: Scorer | None = None) -> None:
         self.top = whole_number("top", top, least=1)
         self.seen = 0
-        self._judge, self._schema = judge, judge.facts.normal.schema
+        self._scorer, self._schema = scorer, scorer.rarities.normal.schema
         self._heap: list[tuple[float, int, Entry]] = []  # the next to leave comes first
         self._least = -np.inf  # the score that a record must beat
         self._untaught = untaught
@@ -63,7 +63,7 @@ class Watch:
         if not isinstance(record, (dict, Mapping)):  # a dict is told far sooner
             raise InputError(f"a record maps column names to values; {record!r:.60} does not")
         codes, numbers = self._schema.encode_one(record)
-        row, score = self.seen, self._score_one(self._judge, codes, numbers)
+        row, score = self.seen, self._score_one(self._scorer, codes, numbers)
         if self._untaught is not None:
             self._note_untaught(self._score_one(self._untaught, codes, numbers), row)
         self.seen += 1
@@ -109,22 +109,22 @@ class Watch:
             ]
         )
 
-    def _score_one(self, judge: Judge, codes: Ints, numbers: Floats) -> float:
-        if isinstance(judge, Alone):
-            return judge.detector.score_one(codes.ravel(), numbers.ravel())
+    def _score_one(self, scorer: Scorer, codes: Ints, numbers: Floats) -> float:
+        if isinstance(scorer, Alone):
+            return scorer.detector.score_one(codes.ravel(), numbers.ravel())
         coded = Records(self._schema, codes, numbers, None, None, ())
-        return float(judge.scores(coded, np.array([self.seen]))[0])
+        return float(scorer.scores(coded, np.array([self.seen]))[0])
 
     def _note_untaught(self, score: float, row: int) -> None:
         push = heapq.heappush if len(self._untaught_heap) < self.top else heapq.heappushpop
         push(self._untaught_heap, (score, -row))
 
     def _entry(self, record: Mapping[str, Any], row: int, score: float) -> Entry:
-        judge, scores = self._judge, np.array([score])
-        p_value = float(judge.calibration.pvalues(scores)[0])
+        scorer, scores = self._scorer, np.array([score])
+        p_value = float(scorer.calibration.pvalues(scores)[0])
 
         def explain() -> str:
-            return str(reasons_of(judge, self._coded(record), np.array([row]), scores)[0])
+            return str(reasons_of(scorer, self._coded(record), np.array([row]), scores)[0])
 
         return Entry(row, self._id_of(record), score, p_value, explain)
 
@@ -136,8 +136,8 @@ class Watch:
         return entry
 
     def _add_chunk(self, chunk: Chunk) -> list[Entry]:
-        judge = self._judge
-        scores = judge.scores(chunk.records, chunk.positions)
+        scorer = self._scorer
+        scores = scorer.scores(chunk.records, chunk.positions)
         self.seen += len(scores)
         if self._untaught is not None:
             before = self._untaught.scores(chunk.records, chunk.positions)
@@ -147,8 +147,8 @@ class Watch:
             return []
         found = Shortlist(chunk.records, chunk.positions, scores)
         found = found.take(np.flatnonzero(scores > self._least)).best(self.top)
-        pvalues = judge.calibration.pvalues(found.scores)
-        reasons = reasons_of(judge, found.records, found.positions, found.scores).to_list()
+        pvalues = scorer.calibration.pvalues(found.scores)
+        reasons = reasons_of(scorer, found.records, found.positions, found.scores).to_list()
         ids = [None] * len(reasons) if found.records.ids is None else found.records.ids.to_list()
         entered = []
         # Best first, so that none of them enters only to be pushed out by another.

@@ -10,8 +10,8 @@ import polars as pl
 
 from oddsift.monitoring.calendar import as_datetime
 from oddsift.monitoring.events import Events
-from oddsift.monitoring.following import Follower
-from oddsift.monitoring.jobs import Job, Scanned, scan_period
+from oddsift.monitoring.follower import Follower
+from oddsift.monitoring.period_scan import Job, Scanned, scan_period
 from oddsift.monitoring.state import State
 from oddsift.monitoring.timeline import Finding, MonitorResult, Period
 from oddsift.monitoring.tracks import LEAST_MATCH, Track

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from oddsift.monitoring.jobs import is_shortfall
-from oddsift.monitoring.likeness import Likeness
+from oddsift.monitoring.period_scan import is_shortfall
+from oddsift.monitoring.signature import Signature
 from oddsift.patterns.pattern import Kind, Pattern
 from oddsift.runtime.compiled import Ints
 from oddsift.tables import Records
@@ -39,7 +39,7 @@ class Track:
     kind: Kind
     rule: str  # as it was first reported
     shortfall: bool
-    likeness: Likeness | None
+    signature: Signature | None
     usual_counts: tuple[float, ...]  # of a volume: by period modulo their number
     period_size: int  # the records of its first period
     doubtful: bool = False  # the last period of fair size showed neither it nor its end
@@ -47,22 +47,22 @@ class Track:
     peak: float = 0.0  # the greatest severity that was reported
 
     def sighting(self, period: int, records: Records) -> Sighting:
-        if self.likeness is None:
+        if self.signature is None:
             usual = self.usual_counts[period % len(self.usual_counts)]
             return Sighting(np.zeros(0, np.int64), len(records), max(usual, 1e-3))
-        rows = np.flatnonzero(self.likeness.of_each(records))
-        return Sighting(rows, len(rows), max(self.likeness.usual, 1e-5) * max(len(records), 1e-3))
+        rows = np.flatnonzero(self.signature.of_each(records))
+        return Sighting(rows, len(rows), max(self.signature.usual, 1e-5) * max(len(records), 1e-3))
 
-    def match(self, pattern: Pattern, likeness: Likeness | None, seen: Sighting) -> float:
+    def match(self, pattern: Pattern, signature: Signature | None, seen: Sighting) -> float:
         """Up to 1: how well a reported pattern agrees with this one in its records."""
         if (pattern.kind, is_shortfall(pattern)) != (self.kind, self.shortfall):
             return 0.0
-        if self.likeness is None or likeness is None:
+        if self.signature is None or signature is None:
             return 1.0
         if self.kind == "silence":
-            return float(likeness.traits == self.likeness.traits)
-        # A broad likeness shares records with any large group, so that much does not count.
-        shared = np.isin(pattern.rows, seen.rows).sum() - self.likeness.usual * len(pattern.rows)
+            return float(signature.traits == self.signature.traits)
+        # A broad signature shares records with any large group, so that much does not count.
+        shared = np.isin(pattern.rows, seen.rows).sum() - self.signature.usual * len(pattern.rows)
         return float(shared / math.sqrt(len(pattern.rows) * max(seen.observed, 1)))
 
     def severity(self, seen: Sighting) -> float:
@@ -84,9 +84,9 @@ class Track:
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        likeness = state["likeness"] and Likeness.from_state(state["likeness"])
+        signature = state["signature"] and Signature.from_state(state["signature"])
         rebuilt: dict[str, Any] = {
-            "likeness": likeness,
+            "signature": signature,
             "usual_counts": tuple(state["usual_counts"]),
         }
         return cls(**state | rebuilt)

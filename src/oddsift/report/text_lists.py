@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from oddsift.lists.hidden import Hidden
-from oddsift.report import wording
+from oddsift.report import sentences
 from oddsift.report.terminal import Heading, Page
 
 _LEGEND = (
@@ -55,5 +55,5 @@ def _cell(name: str, value: Any) -> str:
     if value is None:
         return ""
     if name in ("p_value", "q_value"):
-        return wording.probability(value)
+        return sentences.probability(value)
     return f"{value:.2f}" if name == "score" else str(value)

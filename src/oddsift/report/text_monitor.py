@@ -6,7 +6,7 @@ from itertools import groupby
 import polars as pl
 
 from oddsift.monitoring.timeline import Finding, MonitorResult, Period
-from oddsift.report import wording
+from oddsift.report import sentences
 from oddsift.report.terminal import Page
 from oddsift.runtime.words import counted
 
@@ -17,9 +17,9 @@ _FIRST_ROWS = 5
 
 def write_monitor(page: Page, result: MonitorResult) -> None:
     periods = _fresh(result)
-    page.say(wording.monitor_verdict(result), "bold red" if result.alerts else "bold green")
+    page.say(sentences.monitor_verdict(result), "bold red" if result.alerts else "bold green")
     if periods:
-        page.say(wording.monitor_comparison(result), "dim")
+        page.say(sentences.monitor_comparison(result), "dim")
     alerts = {finding.number for finding in result.alerts}
     for quiet, run in groupby(periods, _quiet):
         if quiet:
@@ -63,7 +63,7 @@ def _write_period(page: Page, period: Period, alerts: set[int]) -> None:
         handed_over = finding.status == "new" and finding.number not in alerts
         _write_finding(page, finding, "reported" if handed_over else finding.status)
     for known in period.known:
-        page.say(wording.recurrence(known), lead="  " + "known".ljust(_STATUS_WIDTH))
+        page.say(sentences.recurrence(known), lead="  " + "known".ljust(_STATUS_WIDTH))
 
 
 def _write_finding(page: Page, finding: Finding, status: str) -> None:
@@ -71,5 +71,5 @@ def _write_finding(page: Page, finding: Finding, status: str) -> None:
     page.say(finding.text, "", lead, _STYLES[status])
     if status == "new" and finding.rows:
         label, labels = ("ids", finding.ids) if finding.ids else ("rows", finding.rows)
-        first = wording.first_few(labels[:_FIRST_ROWS], len(finding.rows))
+        first = sentences.first_few(labels[:_FIRST_ROWS], len(finding.rows))
         page.say(f"{label} {first}", "dim", " " * len(lead))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from oddsift.patterns.pattern import Pattern
-from oddsift.report import wording
+from oddsift.report import sentences
 from oddsift.report.terminal import Page
 from oddsift.result import ScanResult
 
@@ -14,9 +14,9 @@ _LABEL_WIDTH = 9
 
 
 def write_scan(page: Page, result: ScanResult) -> None:
-    page.say(wording.verdict(result), "bold red" if result.patterns else "bold green")
-    page.say(wording.comparison(result), "dim")
-    if hidden := wording.set_aside(result):
+    page.say(sentences.verdict(result), "bold red" if result.patterns else "bold green")
+    page.say(sentences.comparison(result), "dim")
+    if hidden := sentences.set_aside(result):
         page.say(hidden, "yellow")
     if result.caveat:
         page.say(result.caveat[0].upper() + result.caveat[1:].rstrip(".") + ".", "yellow")
@@ -27,17 +27,17 @@ def write_scan(page: Page, result: ScanResult) -> None:
         page.blank()
         page.say("Known patterns that came again, and raise no alert:", "bold")
     for known in result.known:
-        page.say(wording.recurrence(known), lead="    ")
+        page.say(sentences.recurrence(known), lead="    ")
         _write_rows(page, "    ", known.rows, result.records.ids)
 
 
 def write_pattern(page: Page, lead: str, pattern: Pattern, ids: pl.Series | None) -> None:
     indent = " " * len(lead)
     page.say(pattern.rule, "bold", lead, "bold")
-    counts = wording.against(pattern.observed, pattern.expected)
-    p_value = wording.p_equals(pattern.p_value, pattern.p_value_is_bound)
+    counts = sentences.against(pattern.observed, pattern.expected)
+    p_value = sentences.p_equals(pattern.p_value, pattern.p_value_is_bound)
     page.say(f"{counts} ({p_value})", lead=indent)
-    if fit := wording.rule_fit(pattern):
+    if fit := sentences.rule_fit(pattern):
         page.say(fit, lead=indent + "fit".ljust(_LABEL_WIDTH))
     for place, difference in enumerate(pattern.differences):
         page.say(difference.text, lead=indent + ("" if place else "differs").ljust(_LABEL_WIDTH))
@@ -49,7 +49,7 @@ def _write_rows(page: Page, indent: str, rows: Sequence[int], ids: pl.Series | N
         return
     first = sorted(rows)[:_FIRST_ROWS]
     label, shown = ("rows", first) if ids is None else ("ids", ids.gather(first).to_list())
-    page.say(wording.first_few(shown, len(rows)), lead=indent + label.ljust(_LABEL_WIDTH))
+    page.say(sentences.first_few(shown, len(rows)), lead=indent + label.ljust(_LABEL_WIDTH))
 
 
 def pattern_frame(result: ScanResult) -> pl.DataFrame:

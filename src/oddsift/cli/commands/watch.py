@@ -21,7 +21,7 @@ def watch(*, source: Source = Source(), top: Count = 20, output: Output = Output
     """
     source.check()
     guard([output], [STANDARD_INPUT, source.history], [source.model])
-    from oddsift.report.feed import Feed
+    from oddsift.report.text_watch import Feed
     from oddsift.runtime.words import counted
     from oddsift.tables import live
 

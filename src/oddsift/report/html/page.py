@@ -10,7 +10,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from oddsift.report import wording
+from oddsift.report import sentences
 from oddsift.runtime.files import FilePath, replacing
 from oddsift.runtime.words import percent
 
@@ -46,7 +46,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["wording"] = wording
+    environment.globals["sentences"] = sentences
     environment.filters |= {"percent": percent, "clipped": clipped}
     return environment
 

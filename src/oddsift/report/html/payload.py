@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from oddsift.report import wording
+from oddsift.report import sentences
 from oddsift.report.html.page import clipped, embedded, weight
 from oddsift.tables.spreadsheet import guarded
 
@@ -105,6 +105,6 @@ def _list(ranking: pl.DataFrame) -> dict[str, Any]:
 def _cell(name: str, value: object) -> object:
     """A measure comes with its spelling, so that the page and the terminal agree on it."""
     if isinstance(value, float):
-        spelling = f"{value:.1f}" if name == "score" else wording.probability(value)
+        spelling = f"{value:.1f}" if name == "score" else sentences.probability(value)
         return [float(f"{value:.6g}"), spelling]
     return clipped(value) if isinstance(value, str) else value

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from oddsift.lists import wording
-from oddsift.lists.facts import Facts
+from oddsift.lists.reasons import conditions
+from oddsift.lists.reasons.rarity import Rarities
 from oddsift.ranking.batch import Evidence
 from oddsift.ranking.calibration import Calibration
 from oddsift.runtime.compiled import Flags, Floats, Ints
@@ -45,17 +45,19 @@ def novel(records: Records, columns: Ints) -> Flags:
     return found
 
 
-def reasons(facts: Facts, records: Records, parts: Floats) -> Texts:
+def reasons(rarities: Rarities, records: Records, parts: Floats) -> Texts:
     """The one or two leading causes. `parts` is modelled columns by rows."""
-    first, second = _causes(facts, records, parts)
+    first, second = _causes(rarities, records, parts)
     return _joined(_or_combination(first, records, parts), second)
 
 
-def reasons_in_batch(facts: Facts, records: Records, evidence: Evidence, surges: Texts) -> Texts:
+def reasons_in_batch(
+    rarities: Rarities, records: Records, evidence: Evidence, surges: Texts
+) -> Texts:
     """As `reasons`, but a surge or a likeness takes a place if its part is not minor."""
     parts = evidence.alone + evidence.batch + evidence.taught
-    first, second = _causes(facts, records, parts)
-    familiar = ~novel(records, facts.normal.flaggable).any(axis=0)
+    first, second = _causes(rarities, records, parts)
+    familiar = ~novel(records, rarities.normal.flaggable).any(axis=0)
     alone, batch, taught = (part.sum(axis=0) for part in evidence)
     likenesses = np.full(len(records), "", object)
     alike = np.flatnonzero(taught > _NOTABLE_LIKENESS)
@@ -68,9 +70,9 @@ def reasons_in_batch(facts: Facts, records: Records, evidence: Evidence, surges:
     return _joined(_or_combination(first, records, parts), second)
 
 
-def _causes(facts: Facts, records: Records, parts: Floats) -> tuple[Texts, Texts]:
+def _causes(rarities: Rarities, records: Records, parts: Floats) -> tuple[Texts, Texts]:
     """Each record's first and second cause that the history's counts bear out, or else ""."""
-    flaggable, everyone = facts.normal.flaggable, np.arange(len(records))
+    flaggable, everyone = rarities.normal.flaggable, np.arange(len(records))
     left = parts[flaggable]
     causes, found = np.full((2, len(records)), "", object), np.zeros(len(records), np.int64)
     least = np.maximum(_MINOR * left.max(axis=0), 0)
@@ -83,8 +85,8 @@ def _causes(facts: Facts, records: Records, parts: Floats) -> tuple[Texts, Texts
         left[places, everyone] = -np.inf
         for place in np.unique(places[wanted]):
             rows = wanted[places[wanted] == place]
-            distinct, which = facts.of(int(flaggable[place]), records.take(rows))
-            texts = np.array([fact.reason for fact in distinct], object)[which]
+            distinct, which = rarities.of(int(flaggable[place]), records.take(rows))
+            texts = np.array([rarity.reason for rarity in distinct], object)[which]
             causes[found[rows], rows] = texts
             found[rows] += texts != ""
     return causes[0], causes[1]
@@ -113,7 +115,7 @@ def _value(records: Records, column: int, row: int) -> str:
     code, numeric = records.codes[column, row], records.schema.numeric
     if code and column in numeric:
         return briefly(records.numbers[numeric.index(column), row])
-    return wording.label(records, column, code)
+    return conditions.label(records, column, code)
 
 
 def _joined(first: Texts, second: Texts) -> Texts:

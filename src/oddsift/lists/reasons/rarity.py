@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddsift.lists import wording
-from oddsift.lists.usual import Conditional, usual_bins, usual_values
+from oddsift.lists.reasons import conditions
+from oddsift.lists.reasons.usual_values import Conditional, usual_bins, usual_values
 from oddsift.normal import Normal
 from oddsift.runtime.compiled import Floats, Ints
 from oddsift.tables import Records, Role
@@ -19,7 +19,7 @@ _UNCOMMON = 0.2
 _CONDITION_COST = 1.5  # a condition is named only if it makes the value this many times rarer
 
 
-class Fact(NamedTuple):
+class Rarity(NamedTuple):
     given: str  # the conditions under which the value is counted
     seen: int  # history records with this value; for a number with nothing given, as far out
     out_of: int
@@ -46,7 +46,7 @@ class _Setting(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Facts:
+class Rarities:
     """Looks values up in a history. `own` leaves each record out of its counts."""
 
     normal: Normal
@@ -54,8 +54,8 @@ class Facts:
     _tables: dict[int, list[Conditional]] = field(default_factory=dict)
     _numbers: dict[int, Floats] = field(default_factory=dict)
 
-    def of(self, column: int, records: Records) -> tuple[list[Fact], Ints]:
-        """The distinct facts about a column, and each record's place among them."""
+    def of(self, column: int, records: Records) -> tuple[list[Rarity], Ints]:
+        """The distinct rarities about a column, and each record's place among them."""
         schema = records.schema
         family = records.codes[[*self.normal.network.nodes[column].parents, column]]
         numbers = np.full(len(records), np.nan)
@@ -66,7 +66,7 @@ class Facts:
         distinct = records.take(index.firsts)
         writer = _Writer(self, column, distinct)
         cases = self._cases(column, distinct.codes, numbers[index.firsts])
-        return [writer.fact(case) for case in cases], index.groups
+        return [writer.rarity(case) for case in cases], index.groups
 
     def sorted_numbers(self, column: int) -> Floats:
         if column not in self._numbers:
@@ -105,24 +105,24 @@ class Facts:
 class _Writer:
     """Puts one column's cases into words."""
 
-    def __init__(self, facts: Facts, index: int, records: Records) -> None:
-        self.own, self.index, self.records = facts.own, index, records
+    def __init__(self, rarities: Rarities, index: int, records: Records) -> None:
+        self.own, self.index, self.records = rarities.own, index, records
         self.column = records.schema.columns[index]
         self.settings: dict[tuple[object, ...], _Setting] = {}
         if self.column.role is Role.NUMBER:
-            history = facts.sorted_numbers(index)
+            history = rarities.sorted_numbers(index)
             history = history if len(history) else np.array([self.column.low, self.column.high])
             low, self.median, high = history[(np.array([0.1, 0.5, 0.9]) * len(history)).astype(int)]
-            self.usual_numbers = f"usually {wording.between(low, high)}"
+            self.usual_numbers = f"usually {conditions.between(low, high)}"
 
-    def fact(self, case: _Case) -> Fact:
+    def rarity(self, case: _Case) -> Rarity:
         is_number = case.code and self.column.role is Role.NUMBER
         if is_number and not case.table.given:
             reason = self._far_out(case)
-            return Fact("", case.seen, case.out_of, self.usual_numbers, reason)
+            return Rarity("", case.seen, case.out_of, self.usual_numbers, reason)
         given, usual, side = self._setting(case)
         name, counted = self.column.name, f"{case.seen:,} of {case.out_of:,}"
-        value = wording.label(self.records, self.index, case.code)
+        value = conditions.label(self.records, self.index, case.code)
         rarity = "rare" if case.seen <= _RARE * case.out_of else "uncommon"
         where = f" for {given}" if given else ""
         if case.seen > _UNCOMMON * case.out_of:
@@ -138,14 +138,16 @@ class _Writer:
         else:
             others = " other" if self.own else ""
             reason = f"{name} = {value} was never seen in {case.out_of:,}{others} records; {usual}"
-        return Fact(given, case.seen, case.out_of, usual, reason)
+        return Rarity(given, case.seen, case.out_of, usual, reason)
 
     def _far_out(self, case: _Case) -> str:
         column, value = self.column, case.number
         subject = f"{column.name} = {briefly(value)}"
         if not column.low <= value <= column.high:
             side = "above" if value > column.high else "below"
-            return f"{subject} is {side} anything seen ({wording.between(column.low, column.high)})"
+            return (
+                f"{subject} is {side} anything seen ({conditions.between(column.low, column.high)})"
+            )
         if case.seen > _UNCOMMON * case.out_of / 2:
             return ""
         side = "high" if value > self.median else "low"
@@ -169,7 +171,5 @@ class _Writer:
             else:
                 usual = usual_values(self.records, self.index, codes, shares)
             held = [self.records.codes.item(at, case.row) for at in given]
-            self.settings[key] = _Setting(
-                wording.conditions(self.records, given, held), usual, side
-            )
+            self.settings[key] = _Setting(conditions.all_of(self.records, given, held), usual, side)
         return self.settings[key]

@@ -7,8 +7,8 @@ import polars as pl
 
 from oddsift.monitoring import wording
 from oddsift.monitoring.events import Events
-from oddsift.monitoring.jobs import is_shortfall
-from oddsift.monitoring.likeness import Likeness
+from oddsift.monitoring.period_scan import is_shortfall
+from oddsift.monitoring.signature import Signature
 from oddsift.monitoring.timeline import Finding, Status
 from oddsift.monitoring.tracks import LEAST_MATCH, Sighting, Track
 from oddsift.patterns.pattern import Pattern
@@ -40,17 +40,17 @@ class Follower:
         self.unreported = dict(self.tracks)
         self.escalated = {t.number for t in tracks if t.has_escalated(period, self.seen[t.number])}
 
-    def reported(self, pattern: Pattern, likeness: Likeness | None) -> Finding:
+    def reported(self, pattern: Pattern, signature: Signature | None) -> Finding:
         """Patterns come strongest first. Several may continue one track, as parts of one event."""
         matches = {
-            number: self.tracks[number].match(pattern, likeness, seen)
+            number: self.tracks[number].match(pattern, signature, seen)
             for number, seen in self.seen.items()
             if number not in self.escalated
         }
         number = max(matches, key=matches.__getitem__, default=0)
         status: Status = "continuing"
         if matches.get(number, 0) < LEAST_MATCH:
-            track, status = self._begun(pattern, likeness), "new"
+            track, status = self._begun(pattern, signature), "new"
             self.tracks[track.number] = track
         elif self.unreported.pop(number, None):
             track = self.tracks[number] = self.tracks[number].reported(self.seen[number])
@@ -109,9 +109,9 @@ class Follower:
     def _is_overtaken(self, track: Track) -> bool:
         return any(t.since == self.period and t.kind == track.kind for t in self.tracks.values())
 
-    def _begun(self, pattern: Pattern, likeness: Likeness | None) -> Track:
+    def _begun(self, pattern: Pattern, signature: Signature | None) -> Track:
         self.numbered += 1
-        usual = () if likeness else self.events.usual_counts(self.period, self.history)
+        usual = () if signature else self.events.usual_counts(self.period, self.history)
         shortfall = is_shortfall(pattern)
         rule = wording.volume(shortfall) if pattern.kind == "volume" else pattern.rule
         track = Track(
@@ -120,7 +120,7 @@ class Follower:
             pattern.kind,
             rule,
             shortfall,
-            likeness,
+            signature,
             usual,
             len(self.records),
         )

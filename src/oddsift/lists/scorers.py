@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Protocol, Self
 import numpy as np
 import polars as pl
 
-from oddsift.lists import reasons, surges
-from oddsift.lists.facts import Facts
-from oddsift.lists.reasons import Texts
+from oddsift.lists.reasons import sentences, surges
+from oddsift.lists.reasons.rarity import Rarities
+from oddsift.lists.reasons.sentences import Texts
 from oddsift.ranking.batch import BatchDetector, Evidence
 from oddsift.ranking.calibration import Calibration
 from oddsift.ranking.record import RecordDetector
@@ -24,11 +24,11 @@ _EXPLAINED_CELLS = 4_000_000
 _EVIDENCE_CELLS = 100_000  # few enough for the detectors' working arrays to stay in the cache
 
 
-class Judge(Protocol):
+class Scorer(Protocol):
     """`positions` are the records' row numbers in their batch. No answer depends on the others."""
 
     @property
-    def facts(self) -> Facts: ...
+    def rarities(self) -> Rarities: ...
 
     @property
     def calibration(self) -> Calibration: ...
@@ -38,14 +38,14 @@ class Judge(Protocol):
     def causes(self, records: Records, positions: Ints) -> Texts: ...
 
 
-def reasons_of(judge: Judge, records: Records, positions: Ints, scores: Floats) -> pl.Series:
+def reasons_of(scorer: Scorer, records: Records, positions: Ints, scores: Floats) -> pl.Series:
     """Causes are sought only for the records that stand out."""
-    normal = judge.facts.normal
-    unusual = reasons.standing_out(judge.calibration, scores)
-    unusual |= reasons.novel(records, normal.flaggable).any(axis=0)
-    rows, texts = np.flatnonzero(unusual), [reasons.ORDINARY]
+    normal = scorer.rarities.normal
+    unusual = sentences.standing_out(scorer.calibration, scores)
+    unusual |= sentences.novel(records, normal.flaggable).any(axis=0)
+    rows, texts = np.flatnonzero(unusual), [sentences.ORDINARY]
     for start, stop in workers.spans(len(rows), _EXPLAINED_CELLS // normal.schema.modelled):
-        texts += judge.causes(records.take(rows[start:stop]), positions[rows[start:stop]]).tolist()
+        texts += scorer.causes(records.take(rows[start:stop]), positions[rows[start:stop]]).tolist()
     return pl.Series("reason", texts, pl.String).gather(np.cumsum(unusual) * unusual)
 
 
@@ -58,7 +58,7 @@ def _blocks(records: Records) -> list[slice]:
 class Alone:
     """The default detector, judging each record on its own."""
 
-    facts: Facts
+    rarities: Rarities
     detector: RecordDetector
 
     @property
@@ -66,23 +66,23 @@ class Alone:
         return self.detector.calibration
 
     def scores(self, records: Records, positions: Ints) -> Floats:
-        return self.detector.scores(records, self.facts.own)
+        return self.detector.scores(records, self.rarities.own)
 
     def contributions(self, records: Records) -> Floats:
         def block(rows: slice) -> Floats:
-            return self.detector.contributions(records.take(rows), self.facts.own)
+            return self.detector.contributions(records.take(rows), self.rarities.own)
 
         return np.hstack(workers.each(block, _blocks(records)))
 
     def causes(self, records: Records, positions: Ints) -> Texts:
-        return reasons.reasons(self.facts, records, self.contributions(records))
+        return sentences.reasons(self.rarities, records, self.contributions(records))
 
 
 @dataclass(frozen=True)
 class Together:
     """The default detector, with what it learned from a `sample` of the batch, if anything."""
 
-    facts: Facts
+    rarities: Rarities
     detector: BatchDetector
     sample: Records | None
 
@@ -104,27 +104,29 @@ class Together:
             joined, cut = Records.concat([self.sample, records]), len(self.sample)
             sample, records = joined.take(slice(cut)), joined.take(slice(cut, None))
             told = surges.surges(self._history, sample, records, evidence.batch)
-        return reasons.reasons_in_batch(self.facts, records, evidence, told)
+        return sentences.reasons_in_batch(self.rarities, records, evidence, told)
 
     @cached_property
     def _history(self) -> Records:
-        return self.facts.normal.reference.take(slice(surges.HISTORY_ROWS))
+        return self.rarities.normal.reference.take(slice(surges.HISTORY_ROWS))
 
 
 @dataclass(frozen=True)
 class Published:
     """One of the paper's detectors."""
 
-    facts: Facts
+    rarities: Rarities
     detector: "FittedDetector"
     calibration: Calibration
 
     @classmethod
-    def of(cls, facts: Facts, detector: "FittedDetector") -> Self:
-        return cls(facts, detector, Calibration(detector.scores(facts.normal.reference, own=True)))
+    def of(cls, rarities: Rarities, detector: "FittedDetector") -> Self:
+        return cls(
+            rarities, detector, Calibration(detector.scores(rarities.normal.reference, own=True))
+        )
 
     def scores(self, records: Records, positions: Ints) -> Floats:
-        return self.detector.scores(records, self.facts.own)
+        return self.detector.scores(records, self.rarities.own)
 
     def causes(self, records: Records, positions: Ints) -> Texts:
-        return np.array(self.detector.reasons(records, self.facts.own), object)
+        return np.array(self.detector.reasons(records, self.rarities.own), object)

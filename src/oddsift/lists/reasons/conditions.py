@@ -43,7 +43,7 @@ def label(records: Records, column: int, code: int) -> str:
     return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 3] + "..."
 
 
-def conditions(records: Records, columns: Iterable[int], codes: Iterable[int]) -> str:
+def all_of(records: Records, columns: Iterable[int], codes: Iterable[int]) -> str:
     """As in `user = fred and port missing`."""
     return " and ".join(_condition(records, *pair) for pair in zip(columns, codes, strict=True))
 

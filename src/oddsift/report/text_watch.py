@@ -7,7 +7,7 @@ import polars as pl
 
 from oddsift import Entry, Watch
 from oddsift.lists.hidden import counted_in
-from oddsift.report import export, wording
+from oddsift.report import export, sentences
 from oddsift.report.terminal import Page
 from oddsift.report.text_lists import write_frame
 from oddsift.runtime.words import counted
@@ -52,7 +52,7 @@ class Feed:
     def _say(self, entry: Entry) -> None:
         label = f"row {entry.row}" + (f" ({entry.id})" if self.has_ids else "")
         self.page.line(
-            f"{label}: score {entry.score:.2f}, {wording.p_equals(entry.p_value)}", "bold"
+            f"{label}: score {entry.score:.2f}, {sentences.p_equals(entry.p_value)}", "bold"
         )
         if entry.reason:
             self.page.say(entry.reason, lead="    ")

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from oddsift.lists import wording
+from oddsift.lists.reasons import conditions
 from oddsift.normal.counts import Counts
 from oddsift.normal.network import Node
 from oddsift.runtime.compiled import Floats, Ints
@@ -77,7 +77,7 @@ def usual_values(records: Records, column: int, codes: Ints, shares: Floats) -> 
     if shares[named[-1]] < 1 - _USUAL_SHARE:
         named = named[:1]
     values = " or ".join(
-        f"{wording.label(records, column, codes[at])} ({percent(shares[at])})" for at in named
+        f"{conditions.label(records, column, codes[at])} ({percent(shares[at])})" for at in named
     )
     return f"{'usually' if shares[named].sum() > 0.5 else 'most often'} {values}"
 
@@ -89,6 +89,6 @@ def usual_bins(column: Column, codes: Ints, shares: Floats) -> tuple[str, int, i
     gaps, tail = int(codes[0] == 0), (1 - _USUAL_SHARE) / 2
     filled, reached = codes[gaps:].tolist(), shares[gaps:].cumsum().tolist()
     first, last = (bisect_left(reached, reached[-1] * share) for share in (tail, 1 - tail))
-    span = wording.bins(column, filled[first], filled[last])
+    span = conditions.bins(column, filled[first], filled[last])
     share = round(reached[last] - (reached[first - 1] if first else 0), 9)
     return f"usually {span} ({percent(share)})", filled[first], filled[last]

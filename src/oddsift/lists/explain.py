@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from oddsift.lists import frames
-from oddsift.lists.facts import Fact, Facts
+from oddsift.lists.reasons.rarity import Rarities, Rarity
 from oddsift.runtime.checks import whole_number
 from oddsift.runtime.compiled import Floats, Ints
 from oddsift.runtime.messages import InputError
 from oddsift.tables import Records
 
-_OF_FACTS = pl.Schema(
+_OF_RARITIES = pl.Schema(
     {
         "given": pl.String,
         "count": pl.Int64,
@@ -33,16 +33,16 @@ def row_numbers(rows: int | Iterable[int]) -> Ints:
     return np.array(checked, np.int64)
 
 
-def explained(facts: Facts, records: Records, positions: Ints, parts: Floats) -> pl.DataFrame:
+def explained(rarities: Rarities, records: Records, positions: Ints, parts: Floats) -> pl.DataFrame:
     """`parts` is modelled columns by rows, and NaN where the detector has no parts."""
     schema = records.schema
     labels = frames.labelled(schema, positions, records.ids, ("row", *_COLUMNS))
     details = []
     for index, column in enumerate(schema.columns[: schema.modelled]):
-        distinct, which = facts.of(index, records)
+        distinct, which = rarities.of(index, records)
         details.append(
             pl.DataFrame(
-                [_cells(fact, column.context) for fact in distinct], _OF_FACTS, orient="row"
+                [_cells(rarity, column.context) for rarity in distinct], _OF_RARITIES, orient="row"
             )[which].with_columns(
                 column=pl.lit(column.name),
                 value=frames.cells(records, index),
@@ -56,7 +56,7 @@ def explained(facts: Facts, records: Records, positions: Ints, parts: Floats) ->
     return of_records.hstack(pl.concat(details)[lines].select(_COLUMNS))
 
 
-def _cells(fact: Fact, context: bool) -> tuple[object, ...]:
-    usual = fact.usual.removeprefix("usually ").removeprefix("most often ")
-    reason = None if context else fact.reason or None
-    return fact.given or None, fact.seen, fact.out_of, usual, reason
+def _cells(rarity: Rarity, context: bool) -> tuple[object, ...]:
+    usual = rarity.usual.removeprefix("usually ").removeprefix("most often ")
+    reason = None if context else rarity.reason or None
+    return rarity.given or None, rarity.seen, rarity.out_of, usual, reason

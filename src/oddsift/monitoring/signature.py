@@ -80,7 +80,7 @@ def _usual_share(trait: Trait, history: Records) -> float:
 
 
 @dataclass(frozen=True)
-class Likeness:
+class Signature:
     """A record is like the pattern if the weights of the traits that it has reach `least`."""
 
     traits: tuple[Trait, ...]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from oddsift.fitting import LEAST_HISTORY
-from oddsift.monitoring.likeness import Likeness
+from oddsift.monitoring.signature import Signature
 from oddsift.normal import Normal
 from oddsift.patterns.baselines.comparison import compare
 from oddsift.patterns.baselines.periods import Window
@@ -18,7 +18,7 @@ from oddsift.runtime.compiled import Ints
 from oddsift.runtime.notices import collected
 from oddsift.tables import Options, Records, learn_schema
 
-_LIKENESS_ROWS = 20_000
+_SIGNATURE_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Scanned:
     records: Records | None = None
     p_value: float | None = None
     p_value_is_bound: bool = False
-    patterns: tuple[tuple[Pattern, Likeness | None], ...] = ()  # a volume has no likeness
+    patterns: tuple[tuple[Pattern, Signature | None], ...] = ()  # a volume has no signature
     known: tuple[Recurrence, ...] = ()
     notices: tuple[str, ...] = ()
 
@@ -81,8 +81,8 @@ def _scanned(job: Job, normal: Normal, batch: Records, known: list[Known]) -> Sc
         fewer = any(p.kind == "volume" and is_shortfall(p) for p in outcome.patterns)
         if fewer or (outcome.patterns and not patterns):
             return Scanned("Not judged until it is complete: some of its usual records are not in.")
-    history = normal.reference.take(slice(_LIKENESS_ROWS))
-    described = tuple((pattern, _likeness(pattern, batch, history)) for pattern in patterns)
+    history = normal.reference.take(slice(_SIGNATURE_ROWS))
+    described = tuple((pattern, _signature(pattern, batch, history)) for pattern in patterns)
     return Scanned(comparison.caveat, batch, *outcome.p_value, described, comparison.known)
 
 
@@ -90,7 +90,7 @@ def is_shortfall(pattern: Pattern) -> bool:
     return pattern.kind != "group" and pattern.observed < pattern.expected
 
 
-def _likeness(pattern: Pattern, batch: Records, history: Records) -> Likeness | None:
+def _signature(pattern: Pattern, batch: Records, history: Records) -> Signature | None:
     if pattern.kind == "group":
-        return Likeness.of_group(pattern, batch, history)
-    return Likeness.of_silence(pattern, history) if pattern.kind == "silence" else None
+        return Signature.of_group(pattern, batch, history)
+    return Signature.of_silence(pattern, history) if pattern.kind == "silence" else None

@@ -8,7 +8,7 @@ from functools import lru_cache, reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from oddsift.lists import wording
+from oddsift.lists.reasons import conditions
 from oddsift.runtime.compiled import Floats
 from oddsift.runtime.words import percent
 from oddsift.tables import Records
@@ -41,7 +41,7 @@ def surges(
         ratio = _confirmed_ratio(old, len(history), new, len(sample), len(values))
         if not ratio:
             return "", 0.0
-        subject = wording.conditions(records, *zip(*values, strict=True))
+        subject = conditions.all_of(records, *zip(*values, strict=True))
         now, before = percent(new / len(sample)), percent(old / len(history))
         claim = f"records with {subject} are more common in this batch"
         return f"{claim}: {now}, against {before} in the history", ratio
