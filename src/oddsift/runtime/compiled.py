@@ -1,7 +1,10 @@
 """The one way in which kernels are compiled, and the array types that they take."""
 
+import hashlib
 from collections.abc import Callable
 from contextlib import ExitStack
+from numbers import Number
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -25,6 +28,7 @@ def kernel(function: Function) -> Function:
     Kernels release the GIL and run on `workers`. Numba's own `parallel=True` is avoided: it kills
     forked children and aborts under concurrent callers.
     """
+    _stamp(function)
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # neither the install folder nor the user's cache can be written
@@ -33,7 +37,25 @@ def kernel(function: Function) -> Function:
 
 def subkernel(function: Function) -> Function:
     """A helper that only kernels call. It has no Python entry point, so it compiles sooner."""
+    _stamp(function)
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def _stamp(function: Callable[..., Any]) -> None:
+    """Add a digest of its file and of that file's imports to the name that keys the disk cache.
+
+    Numba watches a kernel's own file alone, but compiles in the kernels, constants and tuples of
+    other files too. After an upgrade that changed only those, it would run the old code.
+    """
+    digest = hashlib.sha256(Path(function.__code__.co_filename).read_bytes())
+    for value in function.__globals__.values():
+        if isinstance(value, numba.core.dispatcher.Dispatcher):
+            digest.update(value.__qualname__.encode())
+        elif isinstance(value, Number):
+            digest.update(repr(value).encode())
+        elif isinstance(value, type) and hasattr(value, "_fields"):
+            digest.update(repr((value, value._fields)).encode())
+    function.__qualname__ += f"_{digest.hexdigest()[:12]}"
 
 
 class _CompilationTask(event.Listener):  # type: ignore[misc]

@@ -3,8 +3,6 @@
 At a level alpha, a cell counts for the share of its p-value range that lies below alpha. Each
 column's cells are sorted by the top of their range, so one pass over them serves every level: a
 cell is added once when the level passes it, and only ranges that straddle a level are seen again.
-
-The kernels call each other, and share a file because the disk cache follows one file only.
 """
 
 import math
