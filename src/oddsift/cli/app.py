@@ -25,6 +25,14 @@ COMMANDS = (
     "inspect",
 )
 BAD_INPUT = 2
+_QUOTE = 'To name several files as one table, quote the pattern: "logs/*.csv".'
+_COMPARE = f"A history goes after --history, and a model after --model. {_QUOTE}"
+_SPARE_FILE = {
+    "scan": _COMPARE,
+    "rank": _COMPARE,
+    "review": _COMPARE,
+    "watch": "The records come on standard input: oddsift watch --model MODEL < FILE.",
+}
 
 app = App(
     name="oddsift",
@@ -72,9 +80,7 @@ def _usage_problem(error: CycloptsError, arguments: Sequence[str]) -> str:
     if isinstance(error, MissingArgumentError) and error.argument and not error.keyword:
         problem = f"{error.argument.name} is required."
     if isinstance(error, UnusedCliTokensError) and error.unused_tokens:
-        problem = (
-            f"{error.unused_tokens[0]!r} is one argument too many. "
-            'To name several files as one table, quote the pattern: "logs/*.csv".'
-        )
+        advice = _SPARE_FILE.get(arguments[0], _QUOTE)
+        problem = f"{error.unused_tokens[0]!r} is one argument too many. {advice}"
     command = f" {arguments[0]}" if arguments[0] in COMMANDS else ""
     return f"{problem} See 'oddsift{command} --help'."
