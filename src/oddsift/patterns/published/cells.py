@@ -55,8 +55,8 @@ def cells_below(alpha_max: float, low: Floats, high: Floats, weight: Ints) -> tu
 
     blocks = workers.each(pick, spans)
     starts = sizes.cumsum()
-    rows = np.empty(starts[-1], np.uint32)
-    cells = Cells(starts, rows, *np.empty((3, len(rows))), weight.astype(np.int32, copy=False))
+    rows, fields = np.empty(starts[-1], np.uint32), np.empty((3, starts[-1]))
+    cells = Cells._make([starts, rows, *fields, weight.astype(np.int32, copy=False)])
     tops = np.concatenate(workers.each(deal, blocks))
     if len(blocks) > 1:
         tops.sort(kind="stable")  # merges the blocks' runs
@@ -98,8 +98,8 @@ def _deal(loose: _Loose, order: Ints, ends: Ints, cells: Cells) -> None:
         dealt_rows[cell], low[cell], high[cell] = rows[source], bottoms[source], tops[source]
     for column in range(len(ends)):
         lowest = 1.0
-        for cell in range(starts[column + 1] - 1, ends[column] - 1, -1):
-            lowest_ahead[cell] = lowest = min(lowest, low[cell])
+        for at in range(starts[column + 1] - 1, ends[column] - 1, -1):
+            lowest_ahead[at] = lowest = min(lowest, low[at])
 
 
 def _sorting_order(values: Floats) -> Ints:

@@ -50,7 +50,8 @@ class Fgss:
         )
         groups = []
         for found in islice(self._subsets(kinds, weight), self.groups):
-            members = np.sort(rows[np.isin(kind_of, found.rows)])
+            chosen = np.bincount(found.rows, minlength=len(kinds)) > 0
+            members = np.sort(rows[chosen[kind_of]])
             groups.append(Group(members, self.columns[found.columns], found.score))
         groups.sort(key=lambda group: -group.score)  # restarts may find a better group late
         return Finding(tuple(groups), mean_score(groups), ranked(rows, groups, self.surprise))

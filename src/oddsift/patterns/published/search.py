@@ -214,7 +214,8 @@ class Table:
 
 def _distinct(rising: NDArray[Any]) -> NDArray[Any]:
     """`np.unique` of what is already sorted."""
-    return rising[np.concatenate([rising[:-1] < rising[1:], [True]])]
+    distinct: NDArray[Any] = rising[np.concatenate([rising[:-1] < rising[1:], [True]])]
+    return distinct
 
 
 def _keys(sets: Flags) -> list[bytes]:
