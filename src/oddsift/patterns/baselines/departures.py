@@ -79,7 +79,8 @@ def departures(counts: Floats, exposure: Floats, slots: Ints, period: int) -> De
         slot_counts, slot_exposure = counts @ in_slot, np.maximum(exposure @ in_slot, 1e-9)
         left = _misfit(counts, exposure * ((slot_counts / slot_exposure) @ in_slot.T))
         within = left / np.maximum(kept - shapes, 1)
-        weekly = (misfit - left) / (shapes - 1) > _SLOT_EVIDENCE * np.maximum(within, 1)
+        between = _misfit(slot_counts, slot_exposure * (past / past_exposure)[:, None])
+        weekly = between / (shapes - 1) > _SLOT_EVIDENCE * np.maximum(within, 1)
         weekly &= ordinary[:, in_slot[:, own_slot]].sum(axis=1) >= LEAST_PER_SLOT
         past = np.where(weekly, slot_counts[:, own_slot], past)
         past_exposure = np.where(weekly, slot_exposure[:, own_slot], past_exposure)
