@@ -25,7 +25,7 @@ def test_clean_batches_alert_at_no_more_than_the_level():
 
 
 def test_forty_records_with_a_new_value_are_one_whole_group(model):
-    result = model.scan(altered(orders(1000, 1), 40, payment="bitcoin"))
+    result = model.scan(altered(orders(1000, 2), 40, payment="bitcoin"))
     (pattern,) = result.patterns
     assert pattern.rows == tuple(range(40))
     assert (pattern.rule, pattern.columns) == ("payment = bitcoin", ("payment",))
@@ -131,6 +131,11 @@ def test_two_events_are_two_disjoint_patterns(model):
     patterns = model.scan(batch).patterns
     assert [pattern.rule for pattern in patterns] == ["payment = bitcoin", "region = r7"]
     assert [pattern.observed for pattern in patterns] == [60, 20]
+
+
+def test_what_a_large_surge_leaves_is_no_second_pattern(model):
+    batch = altered(orders(1000, 3), 250, payment="card")
+    assert [pattern.rule for pattern in model.scan(batch).patterns] == ["payment = card"]
 
 
 def test_a_change_to_the_whole_batch_hides_nothing():

@@ -4,10 +4,11 @@ import numba
 import numpy as np
 import pytest
 
+from oddsift.patterns.baselines.shuffles import Shuffles
 from oddsift.patterns.items import Items
 from oddsift.patterns.regions import Split, excesses
 from oddsift.patterns.searches.calibrated import SurpriseSearch
-from oddsift.patterns.searches.climbing import Climber
+from oddsift.patterns.searches.climbing import MOST_CONDITIONS, Climber, Guesses
 from oddsift.patterns.searches.conditions import Tally, best_condition
 from oddsift.patterns.searches.copies import CopySearch
 from oddsift.patterns.searches.rules import RuleSearch
@@ -29,15 +30,29 @@ def score_of(rows, split):
 
 @numba.njit
 def condition(observed, pooled, costs, ordered, share):
-    chosen = np.zeros(len(costs), np.bool_)
-    return best_condition(Tally(observed, pooled, costs), ordered, share, chosen), chosen
+    tally, chosen = Tally(observed, pooled, costs), np.zeros(len(costs), np.bool_)
+    return best_condition(tally, (0, len(costs)), ordered, share, chosen), chosen
 
 
 def test_excess_is_the_binomial_likelihood_ratio():
-    pooled = np.random.default_rng(0).integers(1, 60, 300)
-    observed = np.random.default_rng(1).binomial(pooled, 0.4)
-    expected = [slow_excess(c, n, 0.2) for c, n in zip(observed, pooled, strict=True)]
-    assert excesses(observed, pooled, 0.2) == pytest.approx(expected)
+    rng = np.random.default_rng(0)
+    weights = rng.integers(1, 9, 500) / 4
+    split = Split.of(np.arange(100), weights)
+    regions = [
+        np.flatnonzero(rng.random(500) < np.repeat([k, 1], [100, 400]) / 9) for k in range(9)
+    ]
+    expected = [slow_excess((rows < 100).sum(), weights[rows].sum(), 0.2) for rows in regions]
+    sums = np.array([split.packed[rows].sum() for rows in regions])
+    assert excesses(sums, 0.2) == pytest.approx(expected)
+
+
+def test_shuffles_draw_each_stratum_evenly():
+    strata = np.random.default_rng(0).integers(3, size=60)
+    shuffles = Shuffles(strata, 45, 0, None)
+    drawn = np.array([shuffles.replicate(number).in_batch for number in range(2000)])
+    quotas = np.bincount(strata[45:])
+    assert (drawn.astype(int) @ np.eye(3)[strata] == quotas).all()
+    assert drawn.mean(axis=0) == pytest.approx((quotas / np.bincount(strata))[strata], abs=0.04)
 
 
 @pytest.mark.parametrize("ordered", [False, True])
@@ -73,21 +88,32 @@ def pooled_items(table):
     return records, Items.of(records, np.arange(len(records.codes)))
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_rules_rows_are_those_that_meet_it(seed):
-    _, items = pooled_items(altered(orders(2000, seed), 30, payment="cash", seller="s3"))
-    rule = Climber(items, np.ones(2000)).climb(Split.of(np.arange(200), 2000), {})
-    used = rule.positions[rule.positions >= 0]
-    meets = [rule.allowed[items.span(p)][items.of_rows[p]] for p in used]
-    assert len(used)
-    assert rule.rows.tolist() == np.flatnonzero(np.all(meets, axis=0)).tolist()
+@pytest.mark.parametrize("seed", range(6))
+def test_a_climb_ends_where_no_single_value_would_do_better(seed):
+    """Also that a rule's rows are those that meet it. 1,999 rows leave a word part full."""
+    _, items = pooled_items(altered(orders(1999, seed), 30, payment="cash", seller="s3"))
+    climber, split = Climber(items, np.ones(1999)), Split.of(np.arange(200), np.ones(1999))
+    positions = np.full((4, MOST_CONDITIONS), -1)
+    positions[1:, :2] = [[0, 1], [2, 3], [1, 4]]
+    labels = np.concatenate([np.arange(size) % 3 for size in np.diff(items.starts)])
+    guesses = Guesses(labels, positions, np.zeros_like(positions), np.full(4, -1))
+    rules = climber.climb(split, guesses, 4)
+    assert rules
+    for rule in rules:
+        meets = np.array([rule.allowed[items.span(p)][items.of_rows[p]] for p in rule.positions])
+        assert (rule.meets == meets.all(axis=0)).all()
+        score = score_of(np.flatnonzero(rule.meets), split)
+        for position in set(range(len(items.columns))) - set(rule.positions.tolist()):
+            for item, cost in enumerate(items.costs[items.span(position)]):
+                rows = np.flatnonzero(rule.meets & (items.of_rows[position] == item))
+                assert score_of(rows, split) - cost - climber.space.column_cost <= score + 1e-5
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_rule_search_is_no_worse_than_every_pair_of_values(seed):
     table = altered(orders(1500, seed).drop("price"), 12, region="r1", seller="s7")
     _, items = pooled_items(table)
-    split, search = Split.of(np.arange(150), 1500), RuleSearch(items, np.ones(1500), 150)
+    split, search = Split.of(np.arange(150), np.ones(1500)), RuleSearch(items, np.ones(1500), 150)
     best = -np.inf
     for a, b in combinations(range(5), 2):
         for x, y in set(zip(items.of_rows[a], items.of_rows[b], strict=True)):
@@ -100,13 +126,13 @@ def test_rule_search_is_no_worse_than_every_pair_of_values(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_copy_search_equals_brute_force(seed):
     codes = np.random.default_rng(seed).integers(3, size=(4, 300), dtype=np.int32)
-    split = Split.of(np.arange(60), 300)
+    split = Split.of(np.arange(60), np.ones(300))
     best = max(
         score_of(np.flatnonzero((codes == centre[:, None])[kept].all(axis=0)), split)
         for centre in codes.T
         for kept in [slice(None), *(np.arange(4) != free for free in range(4))]
     )
-    found = CopySearch(codes, np.arange(4), np.ones(300))(split)
+    found = CopySearch(codes, np.arange(4))(split)
     assert score_of(found[0].rows, split) == pytest.approx(best)
 
 
@@ -115,11 +141,11 @@ def test_surprise_search_equals_brute_force_on_a_planted_block(seed):
     rng = np.random.default_rng(seed)
     surprise = rng.integers(1, 6, (5, 800)) * (rng.random((5, 800)) < 0.2)
     surprise[[1, 3], :15] = rng.integers(3, 6, (2, 15))
-    split = Split.of(np.arange(100), 800)
-    search = SurpriseSearch(surprise.astype(np.float32), np.arange(5), np.ones(800))
+    split = Split.of(np.arange(100), np.ones(800))
+    search = SurpriseSearch(surprise.astype(np.float32), np.arange(5))
     best = max(
         score_of(np.flatnonzero(surprise[list(columns)].sum(axis=0) >= threshold), split)
-        - search.cells.penalties[size]
+        - search.penalties[size]
         for size in range(1, 6)
         for columns in combinations(range(5), size)
         for threshold in range(1, 26)

@@ -154,3 +154,13 @@ def test_departures_allow_for_each_rows_own_spread():
     counts[:, 0] = 90
     steady, swinging = departures(counts, np.ones(57), np.zeros(57, int), 0).scores
     assert steady > 8 > 3 > swinging
+
+
+def test_a_sparse_count_has_no_weekly_shape():
+    counts = np.zeros((1, 43))
+    counts[0, [0, 5]] = 8, 1
+    with_weekdays, without = (
+        departures(counts, np.ones(43), slots, 0).scores
+        for slots in (np.arange(43) % 7, np.zeros(43, int))
+    )
+    assert with_weekdays == pytest.approx(without)

@@ -9,8 +9,8 @@ left out, so a group of unrelated records earns nothing.
 import numpy as np
 
 from oddsift.patterns.pool import Pool
-from oddsift.patterns.regions import excesses
-from oddsift.runtime.compiled import Flags, Floats, Ints
+from oddsift.patterns.regions import Split, excesses
+from oddsift.runtime.compiled import Floats, Ints
 
 _PRIOR = np.array([1.0, 0.1, 0.1, 0.1, 0.1])
 _LEAST_GAIN = 2.0
@@ -74,11 +74,10 @@ class GroupModel:
         return True
 
 
-def best_top(scores: Floats, observed: Flags, pooled: Floats | Flags, share: float) -> Ints:
+def best_top(scores: Floats, split: Split) -> Ints:
     """The rows with the highest positive scores, as many as give the greatest excess."""
     rows = np.flatnonzero(scores > 0)
     rows = rows[np.argsort(-scores[rows], kind="stable")]
     cuts = np.flatnonzero(np.diff(scores[rows], append=0) < 0)
-    sums = np.cumsum([observed[rows], pooled[rows]], axis=1, dtype=float)[:, cuts]
-    gains = excesses(sums[0], sums[1], share)
+    gains = excesses(np.cumsum(split.packed[rows])[cuts], split.share)
     return np.sort(rows[: cuts[gains.argmax()] + 1]) if gains.any() else rows[:0]

@@ -9,8 +9,8 @@ from oddsift.normal import Normal
 from oddsift.patterns.groups import GroupModel, best_top
 from oddsift.patterns.pattern import Recurrence
 from oddsift.patterns.pool import Pool
-from oddsift.patterns.regions import excesses
-from oddsift.runtime.compiled import Flags, Ints
+from oddsift.patterns.regions import Split, excesses
+from oddsift.runtime.compiled import Flags, Floats, Ints
 from oddsift.tables import Records
 
 _LEAST_EXCESS = 3.0
@@ -34,27 +34,24 @@ def recurrences(
     if not known:
         return (), explained
     pool = Pool.of(normal, reference_rows, batch, *(pattern.examples for pattern in known))
-    model, numbers = GroupModel(pool), np.arange(len(pool))
-    in_history, in_batch = numbers < history, (numbers >= history) & (numbers < both)
-    found, start = [], both
+    model, split = GroupModel(pool), Split.of(np.arange(history, both), np.ones(both))
+    found, stop = [], both
     for name, examples in known:
-        is_example = (numbers >= start) & (numbers < start + len(examples))
-        start += len(examples)
-        scores = model.log_ratios(np.flatnonzero(is_example))
-        share = len(examples) / (history + len(examples))
-        typical = best_top(scores, is_example, in_history | is_example, share)
-        if not len(typical):
-            continue
-        least = scores[typical].min()
+        start, stop = stop, stop + len(examples)
+        scores = model.log_ratios(np.arange(start, stop))
+        least = _least_typical(np.append(scores[:history], scores[start:stop]), history)
         open_scores = np.where(~explained & (scores[:both] > least - _SLACK), scores[:both], 0)
-        rows = best_top(open_scores, in_batch[:both], np.ones(both), len(batch) / both)
-        members = rows[rows >= history]
-        (excess,) = excesses(np.array([len(members)]), np.array([len(rows)]), len(batch) / both)
-        if excess >= _LEAST_EXCESS:
+        rows = best_top(open_scores, split)
+        if excesses(split.packed[rows].sum(keepdims=True), split.share)[0] >= _LEAST_EXCESS:
             rows = np.union1d(rows, np.flatnonzero(open_scores >= least))
             explained[rows] = True
+            members = tuple((rows[rows >= history] - history).tolist())
             expected = np.count_nonzero(rows < history) * len(batch) / history
-            found.append(
-                Recurrence(name, tuple((rows[rows >= history] - history).tolist()), expected)
-            )
+            found.append(Recurrence(name, members, expected))
     return tuple(found), explained
+
+
+def _least_typical(scores: Floats, history: int) -> float:
+    """The score that best parts the examples from the `history` rows before them."""
+    examples = Split.of(np.arange(history, len(scores)), np.ones(len(scores)))
+    return float(scores[best_top(scores, examples)].min(initial=np.inf))

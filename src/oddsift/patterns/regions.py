@@ -11,6 +11,8 @@ import numpy as np
 from oddsift.runtime.compiled import Flags, Floats, Ints, kernel, subkernel
 
 LEAST_ROWS = 3  # fewer records are for the ranking to find
+_BATCH_SHIFT, _WEIGHT_UNIT = 36, 256  # room for 268 million rows, of which half are the batch
+WEIGHT_BITS = (1 << _BATCH_SHIFT) - 1
 
 
 class Region(NamedTuple):
@@ -24,22 +26,36 @@ class Split(NamedTuple):
 
     rows: Ints
     in_batch: Flags
+    packed: Ints  # by row: `in_batch` and its weight in one number, so that one sum gives both
     share: float
     period: int  # which period that is, where the pool has periods
 
     @classmethod
-    def of(cls, rows: Ints, pool_rows: int, period: int = 0) -> "Split":
-        in_batch = np.zeros(pool_rows, np.bool_)
+    def of(cls, rows: Ints, weights: Floats) -> "Split":
+        packed = np.ceil(weights * _WEIGHT_UNIT - 1e-6).astype(np.int64)
+        return cls(rows[:0], weights < 0, packed, 0.0, 0).with_rows(rows)
+
+    def with_rows(self, rows: Ints, period: int = 0) -> "Split":
+        in_batch, packed = np.zeros(len(self.packed), np.bool_), self.packed & WEIGHT_BITS
         in_batch[rows] = True
-        return cls(rows, in_batch, len(rows) / pool_rows, period)
+        packed[rows] += WEIGHT_BITS + 1
+        return Split(rows, in_batch, packed, len(rows) / len(packed), period)
 
     def without(self, claimed: Flags) -> "Split":
-        return self.of(self.rows[~claimed[self.rows]], len(claimed), self.period)
+        """The share stays. If it fell, everything outside the claimed rows would be in excess."""
+        left = self.with_rows(self.rows[~claimed[self.rows]], self.period)
+        return left._replace(share=self.share)
 
 
 class Search(Protocol):
     def __call__(self, split: Split) -> list[Region]:
         """A few of the best regions for this batch. Safe to call from several threads."""
+
+
+@subkernel
+def unpacked(total: int) -> tuple[float, float]:
+    """The batch rows and the pooled weight in a sum of `Split.packed`."""
+    return float(total >> _BATCH_SHIFT), (total & WEIGHT_BITS) / _WEIGHT_UNIT
 
 
 @subkernel
@@ -63,12 +79,14 @@ def could_beat(observed: float, pooled: float, share: float, score: float) -> bo
 
 
 @kernel
-def _fill_excesses(observed: Floats, pooled: Floats, share: float, scores: Floats) -> None:
+def _fill_excesses(sums: Ints, share: float, scores: Floats) -> None:
     for i in range(len(scores)):
-        scores[i] = excess(observed[i], pooled[i], share)
+        observed, pooled = unpacked(sums[i])
+        scores[i] = excess(observed, pooled, share)
 
 
-def excesses(observed: Floats | Ints, pooled: Floats | Ints, share: float) -> Floats:
-    scores = np.empty(len(observed))
-    _fill_excesses(observed.astype(np.float64), pooled.astype(np.float64), float(share), scores)
+def excesses(sums: Ints, share: float) -> Floats:
+    """The `excess` of each sum of `Split.packed`."""
+    scores = np.empty(len(sums))
+    _fill_excesses(sums, float(share), scores)
     return scores

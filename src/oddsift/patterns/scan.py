@@ -67,7 +67,7 @@ def group_pattern(
     found = describer.describe(region)
     # A region that was fitted to its members holds too little of the history; a rule less so.
     counted = region.rows if found.rows is None else found.rows
-    (expected,) = baseline.weigh([counted], baseline.batch).expected
+    (expected,) = baseline.expected([counted])
     return Pattern(
         rows=tuple(rows.tolist()),
         columns=found.columns,

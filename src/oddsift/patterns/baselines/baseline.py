@@ -1,17 +1,10 @@
 """What an ordinary batch is, and how far a region stands out from that."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from oddsift.patterns.regions import Split
 from oddsift.runtime.compiled import Floats, Ints
-
-
-class Weighed(NamedTuple):
-    """For each region."""
-
-    scores: Floats
-    expected: Floats  # rows of the batch, if it were ordinary
 
 
 class Baseline(Protocol):
@@ -21,4 +14,8 @@ class Baseline(Protocol):
 
     def replicate(self, number: int) -> Split: ...
 
-    def weigh(self, regions: Sequence[Ints], split: Split) -> Weighed: ...
+    def scores(self, regions: Sequence[Ints], split: Split) -> Floats:
+        """How far the rows of `split` are in excess in each region."""
+
+    def expected(self, regions: Sequence[Ints]) -> Floats:
+        """How many rows the real batch would have in each region, if it were ordinary."""

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oddsift.patterns.baselines.baseline import Weighed
-from oddsift.patterns.baselines.departures import departures
+from oddsift.patterns.baselines.departures import Departures, departures
 from oddsift.patterns.items import Items
 from oddsift.patterns.regions import LEAST_ROWS, Split
 from oddsift.runtime.compiled import Flags, Floats, Ints
@@ -23,7 +22,7 @@ class PastPeriods:
     def __init__(self, periods: Ints, slots: Ints, strata: Ints, sampled: float) -> None:
         self.periods, self.slots, self.strata = periods, slots, strata
         self.weights: Floats = np.ones(len(periods))
-        self.batch = self._split(0)
+        self.batch = Split.of(np.flatnonzero(periods == 0), self.weights)
         self.mix = self.by_period(strata, int(strata.max()) + 1)
         self.totals = self.mix.sum(axis=0)
         self.sampled = np.append(1.0, np.full(len(slots) - 1, sampled))
@@ -33,18 +32,22 @@ class PastPeriods:
         self.matches = 1 + np.flatnonzero(self.mix[:, 1:].any(axis=0) | (len(self.batch.rows) == 0))
         self.replicates: int | None = min(len(self.matches), _MOST_REPLICATES)
 
-    def _split(self, period: int) -> Split:
-        return Split.of(np.flatnonzero(self.periods == period), len(self.periods), period)
-
     def replicate(self, number: int) -> Split:
-        return self._split(int(self.matches[number]))
+        period = int(self.matches[number])
+        return self.batch.with_rows(np.flatnonzero(self.periods == period), period)
 
     def by_period(self, values: Ints, size: int) -> Floats:
         """Values by periods: the count of rows."""
         cells = values.astype(np.int64) * len(self.slots) + self.periods
         return np.bincount(cells, None, size * len(self.slots)).reshape(size, -1).astype(float)
 
-    def weigh(self, regions: Sequence[Ints], split: Split) -> Weighed:
+    def scores(self, regions: Sequence[Ints], split: Split) -> Floats:
+        return self._departures(regions, split).scores
+
+    def expected(self, regions: Sequence[Ints]) -> Floats:
+        return self._departures(regions, self.batch).expected
+
+    def _departures(self, regions: Sequence[Ints], split: Split) -> Departures:
         counts = np.zeros((len(regions), len(self.slots)))
         in_strata = np.zeros((len(regions), len(self.mix)))
         for k, rows in enumerate(regions):
@@ -55,7 +58,7 @@ class PastPeriods:
             exposure[:, 0] /= self.fullness
         scores, expected = departures(counts, exposure, self.slots, split.period)
         enough = counts[:, split.period] >= LEAST_ROWS
-        return Weighed(np.maximum(scores, 0) * enough, expected)
+        return Departures(np.maximum(scores, 0) * enough, expected)
 
     def steady(self, items: Items) -> Flags:
         """The columns whose mix of values changes least from one past period to the next."""

@@ -157,6 +157,6 @@ def draw_null(
 def _is_clear(null: Null, most: int, level: float) -> bool:
     as_strong = null.as_strong(null.observed)
     usual = level * null.drawn
-    if level < 1 and as_strong >= min(level * (most + 1), usual + 3 * math.sqrt(usual) + 1):
+    if level < 1 and as_strong >= min(level * (most + 1), usual + 2 * math.sqrt(usual) + 1):
         return True
     return null.drawn >= _CLEAR_AFTER and null.p_value(null.observed).value <= min(level, 0.05) / 10

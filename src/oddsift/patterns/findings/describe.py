@@ -8,7 +8,7 @@ from oddsift.patterns.findings import wording
 from oddsift.patterns.pattern import Difference, Share
 from oddsift.patterns.pool import Pool
 from oddsift.patterns.regions import Region, Split
-from oddsift.patterns.searches.climbing import Climber, Rule
+from oddsift.patterns.searches.climbing import MOST_CONDITIONS, Climber, Guesses, Rule
 from oddsift.runtime.compiled import Flags, Floats, Ints
 from oddsift.runtime.words import joined, percent
 
@@ -72,24 +72,26 @@ class Describer:
         return int(np.count_nonzero(rows < history)) / history * (len(self.pool) - history)
 
     def _fit(self, rule: Rule, members: Ints) -> tuple[float, float]:
-        met = int(np.count_nonzero(rule.fails[members] == 0))
-        in_batch = int(np.count_nonzero(rule.fails[self.pool.history_rows :] == 0))
+        met = int(np.count_nonzero(rule.meets[members]))
+        in_batch = int(np.count_nonzero(rule.meets[self.pool.history_rows :]))
         return met / len(members), met / max(in_batch, 1)
 
     def _rule(self, members: Ints, contrasts: list[_Contrast], hint: list[int]) -> Rule:
-        split = Split.of(members, len(self.pool))
+        split = Split.of(members, np.ones(len(self.pool)))
         telling = sorted(range(len(contrasts)), key=lambda p: -contrasts[p].strength)[:_GUESSES]
-        guesses = [{p: contrasts[p].favoured} for p in telling]
-        guesses += [{p: contrasts[p].favoured for p in hint[:3]}]
-        rules = [self.climber.climb(split, guess) for guess in [{}, *guesses]]
-        rules += [self.climber.climb(split, guess, steps=0) for guess in guesses]
+        starts = [[], *([p] for p in telling), hint[:3]]
+        positions = np.array([start + [-1] * (MOST_CONDITIONS - len(start)) for start in starts])
+        favoured = np.concatenate([contrast.favoured for contrast in contrasts]).astype(np.int64)
+        guesses = Guesses(favoured, positions, np.ones_like(positions), np.full(len(starts), -1))
+        rules = self.climber.climb(split, guesses, len(starts))
+        rules += self.climber.climb(split, guesses, len(starts), steps=0)
 
         def merit(rule: Rule) -> float:
             coverage, precision = self._fit(rule, members)
-            telling = len(members) / (len(members) + self._usual_count(rule.rows))
-            return float(np.sqrt(coverage * precision * telling) - _FIT_PER_NAT * rule.costs.sum())
+            telling = len(members) / (len(members) + self._usual_count(np.flatnonzero(rule.meets)))
+            return float(np.sqrt(coverage * precision * telling) - _FIT_PER_NAT * rule.cost)
 
-        return max((rule for rule in rules if rule.positions.max() >= 0), key=merit)
+        return max(rules, key=merit)
 
     def _shares(self, position: int, contrast: _Contrast) -> tuple[Share, ...]:
         _, favoured, in_group, in_history = contrast
@@ -130,7 +132,8 @@ class Describer:
         found_in = [p for p in by_strength if self.pool.columns[p] in columns]
         rule = self._rule(members, contrasts, found_in)
         coverage, precision = self._fit(rule, members)
-        blur = self._usual_count(rule.rows) - self._usual_count(region.rows)
+        rows = np.flatnonzero(rule.meets)
+        blur = self._usual_count(rows) - self._usual_count(region.rows)
         fits = min(coverage, precision) >= _LEAST_FIT and blur <= _MOST_BLUR * len(members)
         if fits:
             shown = [p for p in by_strength if p in rule.positions]
@@ -148,5 +151,5 @@ class Describer:
         differences = [self._difference(p, contrasts[p]) for p in (shown + also)[:_MOST_COLUMNS]]
         names = [difference.column for difference in differences]
         return Description(
-            tuple(names), text, coverage, precision, rule.rows if fits else None, tuple(differences)
+            tuple(names), text, coverage, precision, rows if fits else None, tuple(differences)
         )

@@ -22,7 +22,7 @@ def _group_odds(comparison: Comparison, event: Event) -> Floats:
     """For the pool's batch rows: the log odds of belonging to the event, if it is real."""
     pool, baseline = comparison.pool, comparison.baseline
     members = event.rows[event.rows >= pool.history_rows]
-    (expected,) = baseline.weigh([event.rows], baseline.batch).expected
+    (expected,) = baseline.expected([event.rows])
     extra = max(len(members) - expected, 1.0)
     odds = GroupModel(event.found_by.pool).log_ratios(members)[pool.history_rows :]
     odds += np.log(extra / len(baseline.batch.rows))

@@ -24,7 +24,7 @@ class Event:
 
 
 def _score(baseline: Baseline, rows: Ints) -> float:
-    return float(baseline.weigh([rows], baseline.batch).scores[0])
+    return float(baseline.scores([rows], baseline.batch)[0])
 
 
 def _refined(event: Event, baseline: Baseline, may_drop: bool) -> Ints:
@@ -34,7 +34,7 @@ def _refined(event: Event, baseline: Baseline, may_drop: bool) -> Ints:
         members = rows[batch.in_batch[rows]]
         if not len(members):
             return event.rows
-        rows = best_top(model.log_ratios(members), batch.in_batch, baseline.weights, batch.share)
+        rows = best_top(model.log_ratios(members), batch)
     rows = rows if may_drop else np.union1d(rows, event.rows)
     clearer = _score(baseline, rows) > _REFINEMENT_GAIN * _score(baseline, event.rows)
     return rows if clearer else event.rows
@@ -127,7 +127,7 @@ class Selection:
     def _disjoint(self) -> list[Event]:
         """A row that two events hold goes to the one with less of the ordinary in it."""
         batch = self.baseline.batch
-        expected = self.baseline.weigh([event.rows for event in self.events], batch).expected
+        expected = self.baseline.expected([event.rows for event in self.events])
         observed = [np.count_nonzero(batch.in_batch[event.rows]) for event in self.events]
         taken, events = np.zeros(len(self.claimed), np.bool_), []
         for k in np.argsort((expected + 0.5) / observed, kind="stable"):

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddsift.patterns.regions import Region, Split, could_beat, excess
-from oddsift.runtime.compiled import Flags, Floats, Ints, kernel, subkernel
+from oddsift.patterns.regions import WEIGHT_BITS, Region, Split, could_beat, excess, unpacked
+from oddsift.runtime.compiled import Floats, Ints, kernel
 
 _SURPRISING_SHARE = 0.3
 _STEPS_PER_NAT = 3
@@ -24,6 +24,8 @@ _STARTS = 4
 _MOST_TRIED = 48  # columns, by their score alone
 _SET_COST = 0.7  # of its full description length, as overlapping sets find the same rows
 
+_Steps = dict[frozenset[int], tuple[Floats, Ints]]  # what was tried after each set of columns
+
 
 class _Cells(NamedTuple):
     """The surprising cells of column `k` are `starts[k]:starts[k + 1]`."""
@@ -31,58 +33,58 @@ class _Cells(NamedTuple):
     starts: Ints
     rows: Ints
     levels: Ints
-    weights: Floats  # by row
-    penalties: Floats  # by count of columns
-
-
-@subkernel
-def _add(cells: _Cells, column: int, totals: Ints, in_batch: Flags, counts: Floats) -> None:
-    """Move the rows in `counts` (levels by pooled, observed) up by their surprise in `column`."""
-    start, stop = cells.starts[column], cells.starts[column + 1]
-    rows, levels = cells.rows[start:stop], cells.levels[start:stop]
-    for k in range(len(rows)):
-        row = rows[k]
-        old = totals[row]
-        new = np.uint8(min(old + levels[k], _LEVELS - 1))
-        counts[new, 0] += cells.weights[row]
-        counts[new, 1] += in_batch[row]
-        if old:
-            counts[old, 0] -= cells.weights[row]
-            counts[old, 1] -= in_batch[row]
 
 
 @kernel
 def _try_columns(
-    cells: _Cells, split: Split, totals: Ints, counts: Floats, scores: Floats, thresholds: Ints
+    cells: _Cells, split: Split, totals: Ints, sums: Ints, scores: Floats, thresholds: Ints
 ) -> None:
-    """For each column whose score is not -inf: the best threshold and score once it is added."""
-    trial = np.empty((_LEVELS, 2))
+    """For each column whose score is not -inf: the best threshold and score once it is added.
+
+    `totals` has each row's level so far, and `sums` the packed sum of the rows at each level.
+    """
+    trial, packed = np.empty(_LEVELS, np.int64), split.packed
     for column in range(len(scores)):
         if scores[column] == -np.inf:
             continue
         for level in range(_LEVELS):
-            trial[level, 0], trial[level, 1] = counts[level, 0], counts[level, 1]
-        _add(cells, column, totals, split.in_batch, trial)
-        pooled = observed = 0.0
+            trial[level] = sums[level]
+        start, stop = cells.starts[column], cells.starts[column + 1]
+        rows, levels = cells.rows[start:stop], cells.levels[start:stop]
+        for k in range(len(rows)):
+            old = totals[rows[k]]
+            trial[np.uint8(min(old + levels[k], _LEVELS - 1))] += packed[rows[k]]
+            trial[old] -= packed[rows[k]]
+        above = 0
         for level in range(_LEVELS - 1, 0, -1):
-            pooled, observed = pooled + trial[level, 0], observed + trial[level, 1]
-            if trial[level, 1] and could_beat(observed, pooled, split.share, scores[column]):
+            above += trial[level]
+            observed, pooled = unpacked(above)
+            if trial[level] > WEIGHT_BITS and could_beat(
+                observed, pooled, split.share, scores[column]
+            ):
                 score = excess(observed, pooled, split.share)
                 if score > scores[column]:
                     scores[column], thresholds[column] = score, level
 
 
 @kernel
-def _take_column(cells: _Cells, split: Split, column: int, totals: Ints, counts: Floats) -> None:
-    _add(cells, column, totals, split.in_batch, counts)
-    for k in range(cells.starts[column], cells.starts[column + 1]):
-        totals[cells.rows[k]] = min(totals[cells.rows[k]] + cells.levels[k], _LEVELS - 1)
+def _take_column(cells: _Cells, packed: Ints, column: int, totals: Ints, sums: Ints) -> None:
+    start, stop = cells.starts[column], cells.starts[column + 1]
+    rows, levels = cells.rows[start:stop], cells.levels[start:stop]
+    for k in range(len(rows)):
+        sums[totals[rows[k]]] -= packed[rows[k]]
+        totals[rows[k]] = min(totals[rows[k]] + levels[k], _LEVELS - 1)
+        sums[totals[rows[k]]] += packed[rows[k]]
+
+
+def _no_columns(split: Split) -> tuple[Ints, Ints]:
+    return np.zeros(len(split.packed), np.uint8), np.zeros(_LEVELS, np.int64)
 
 
 class SurpriseSearch:
     """`surprise` is `columns` by rows of the pool, in nats."""
 
-    def __init__(self, surprise: Iterable[Floats], columns: Ints, weights: Floats) -> None:
+    def __init__(self, surprise: Iterable[Floats], columns: Ints) -> None:
         self.columns = columns
         rows, levels = [], []
         for column in surprise:
@@ -98,39 +100,36 @@ class SurpriseSearch:
             np.cumsum([0, *map(len, rows)]),
             np.concatenate(rows),
             np.concatenate(levels),
-            weights,
-            _SET_COST * np.maximum.accumulate(choices),
         )
+        self.penalties = _SET_COST * np.maximum.accumulate(choices)  # by count of columns
 
-    def _tried(
-        self, split: Split, barred: Ints, totals: Ints, counts: Floats
-    ) -> tuple[Floats, Ints]:
+    def _tried(self, split: Split, barred: Ints, totals: Ints, sums: Ints) -> tuple[Floats, Ints]:
         scores, thresholds = np.zeros(len(self.columns)), np.full(len(self.columns), _LEVELS)
         scores[barred] = -np.inf
-        _try_columns(self.cells, split, totals, counts, scores, thresholds)
+        _try_columns(self.cells, split, totals, sums, scores, thresholds)
         return scores, thresholds
 
-    def _grown(self, split: Split, start: int, score: float, threshold: int, faint: Ints) -> Region:
+    def _grown(self, split: Split, column: int, steps: _Steps, faint: Ints) -> Region:
         """Add the best column in turn, and return the best region on the way."""
-        totals, counts = np.zeros(len(split.in_batch), np.uint8), np.zeros((_LEVELS, 2))
-        taken, column, best = [], start, (-np.inf, totals > 0, 0)
+        totals, sums = _no_columns(split)
+        taken: list[int] = []
+        best = (-np.inf, totals > 0, 0)
         while True:
-            _take_column(self.cells, split, column, totals, counts)
+            scores, thresholds = steps[frozenset(taken)]
+            column = int(scores.argmax()) if taken else column
+            _take_column(self.cells, split.packed, column, totals, sums)
             taken.append(column)
-            score -= self.cells.penalties[len(taken)]
-            if score > best[0]:
-                best = (score, totals >= threshold, len(taken))
+            if (score := scores[column] - self.penalties[len(taken)]) > best[0]:
+                best = (score, totals >= int(thresholds[column]), len(taken))
             stalled = len(taken) >= _BLIND_COLUMNS and best[2] < len(taken)
             if stalled or len(taken) == min(_MOST_COLUMNS, len(self.columns)):
                 columns = tuple(sorted(self.columns[taken[: best[2]]].tolist()))
-                return Region(np.flatnonzero(best[1]), columns, self.cells.penalties[best[2]])
-            scores, thresholds = self._tried(split, np.append(faint, taken), totals, counts)
-            column = int(scores.argmax())
-            score, threshold = scores[column], int(thresholds[column])
+                return Region(np.flatnonzero(best[1]), columns, self.penalties[best[2]])
+            if frozenset(taken) not in steps:
+                steps[frozenset(taken)] = self._tried(split, np.append(faint, taken), totals, sums)
 
     def __call__(self, split: Split) -> list[Region]:
-        nothing = np.zeros(len(split.in_batch), np.uint8), np.zeros((_LEVELS, 2))
-        scores, thresholds = self._tried(split, np.zeros(0, np.int64), *nothing)
-        order = np.argsort(-scores, kind="stable")
-        starts, faint = order[:_STARTS].tolist(), order[_MOST_TRIED:]
-        return [self._grown(split, k, scores[k], int(thresholds[k]), faint) for k in starts]
+        alone = self._tried(split, np.zeros(0, np.int64), *_no_columns(split))
+        steps: _Steps = {frozenset(): alone}
+        order = np.argsort(-alone[0], kind="stable")
+        return [self._grown(split, k, steps, order[_MOST_TRIED:]) for k in order[:_STARTS].tolist()]

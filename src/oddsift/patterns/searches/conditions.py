@@ -13,11 +13,12 @@ import numpy as np
 from oddsift.patterns.regions import could_beat, excess
 from oddsift.runtime.compiled import Flags, Floats, subkernel
 
+Span = tuple[int, int]
 _ODDS_FACTORS = np.array([300.0, 30.0, 8.0, 3.0, 1.5])
 
 
 class Tally(NamedTuple):
-    """By item of one column."""
+    """By item. A `span` is the items of one column."""
 
     observed: Floats
     pooled: Floats
@@ -25,53 +26,60 @@ class Tally(NamedTuple):
 
 
 @subkernel
-def _best_single(tally: Tally, share: float) -> tuple[float, int]:
-    best, chosen = -np.inf, 0
-    for item in range(len(tally.costs)):
+def _best_single(tally: Tally, span: Span, share: float) -> tuple[float, int]:
+    best, chosen = -np.inf, span[0]
+    for item in range(np.uint64(span[0]), np.uint64(span[1])):
         observed, pooled, cost = tally.observed[item], tally.pooled[item], tally.costs[item]
         if could_beat(observed, pooled, share, best + cost):
             score = excess(observed, pooled, share) - cost
             if score > best:
-                best, chosen = score, item
+                best, chosen = score, np.int64(item)
     return best, chosen
 
 
 @subkernel
-def _best_range(tally: Tally, gain: float, loss: float) -> tuple[int, int, float, float]:
+def _best_range(tally: Tally, span: Span, gain: float, loss: float) -> tuple[Span, float, float]:
     """The run of items after the missing one with the largest sum of gains less losses."""
-    best, found = 0.0, (1, 1, 0.0, 0.0)
-    start, observed, pooled = 1, 0.0, 0.0
-    for item in range(1, len(tally.costs)):
-        observed += tally.observed[item]
-        pooled += tally.pooled[item]
+    best, found = 0.0, ((0, 0), 0.0, 0.0)
+    start, observed, pooled = span[0] + 1, 0.0, 0.0
+    for item in range(start, span[1]):
+        observed += tally.observed[np.uint64(item)]
+        pooled += tally.pooled[np.uint64(item)]
         total = observed * gain - pooled * loss
         if total <= 0:
             start, observed, pooled = item + 1, 0.0, 0.0
         elif total > best:
-            best, found = total, (start, item + 1, observed, pooled)
+            best, found = total, ((start, item + 1), observed, pooled)
     return found
 
 
 @subkernel
-def best_condition(tally: Tally, ordered: bool, share: float, chosen: Flags) -> tuple[float, float]:
+def _pays(tally: Tally, item: int, gain: float, loss: float, rebate: float) -> bool:
+    price = max(tally.costs[item] - rebate, 0.0)
+    return bool(tally.observed[item] * gain - tally.pooled[item] * loss > price)
+
+
+@subkernel
+def best_condition(
+    tally: Tally, span: Span, ordered: bool, share: float, chosen: Flags
+) -> tuple[float, float]:
     """Mark the best items in `chosen`. Returns their score less their cost, and that cost."""
-    best, single = _best_single(tally, share)
+    best, single = _best_single(tally, span, share)
     best_cost = tally.costs[single]
-    for item in range(len(chosen)):
+    for item in range(span[0], span[1]):
         chosen[item] = item == single
     size = 1
-    for factor in _ODDS_FACTORS[: len(_ODDS_FACTORS) * (best > -np.inf and len(chosen) > 2)]:
+    for factor in _ODDS_FACTORS[: len(_ODDS_FACTORS) * (best > -np.inf and span[1] - span[0] > 2)]:
         gain, loss = np.log(factor), np.log1p(share * (factor - 1))
         # A set has no order, so each further value is cheaper to name than the one before.
         rebate = np.log(size + 1)
         if ordered:
-            start, stop, observed, pooled = _best_range(tally, gain, loss)
-            cost = tally.costs[0]
+            run, observed, pooled = _best_range(tally, span, gain, loss)
+            cost = tally.costs[span[0]]
         else:
-            start, stop, observed, pooled, cost, size = 0, 0, 0.0, 0.0, 0.0, 0
-            for item in range(len(chosen)):
-                price = max(tally.costs[item] - rebate, 0.0)
-                if tally.observed[item] * gain - tally.pooled[item] * loss > price:
+            run, observed, pooled, cost, size = span, 0.0, 0.0, 0.0, 0
+            for item in range(span[0], span[1]):
+                if _pays(tally, item, gain, loss, rebate):
                     observed += tally.observed[item]
                     pooled += tally.pooled[item]
                     cost += tally.costs[item]
@@ -80,8 +88,7 @@ def best_condition(tally: Tally, ordered: bool, share: float, chosen: Flags) -> 
         score = excess(observed, pooled, share) - cost
         if observed > 0 and score > best + 1e-9:
             best, best_cost = score, cost
-            for item in range(len(chosen)):
-                price = max(tally.costs[item] - rebate, 0.0)
-                pays = tally.observed[item] * gain - tally.pooled[item] * loss > price
-                chosen[item] = start <= item < stop if ordered else pays
+            for item in range(span[0], span[1]):
+                pays = _pays(tally, item, gain, loss, rebate)
+                chosen[item] = run[0] <= item < run[1] if ordered else pays
     return best, best_cost

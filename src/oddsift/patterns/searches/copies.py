@@ -4,27 +4,33 @@ import numpy as np
 
 from oddsift.patterns.neighbours import near_copies
 from oddsift.patterns.regions import LEAST_ROWS, Region, Split, excesses
-from oddsift.runtime.compiled import Floats, Ints
+from oddsift.runtime.compiled import Ints, kernel
 
 _REGIONS = 3
+
+
+@kernel
+def _sum_sets(starts: Ints, rows: Ints, packed: Ints, sums: Ints) -> None:
+    for k in range(len(sums)):
+        total = 0
+        for place in range(np.uint64(starts[k]), np.uint64(starts[k + 1])):
+            total += packed[np.uint64(rows[place])]
+        sums[k] = total
 
 
 class CopySearch:
     """Regions are the sets of records that agree on all of `columns` but one."""
 
-    def __init__(self, codes: Ints, columns: Ints, weights: Floats) -> None:
+    def __init__(self, codes: Ints, columns: Ints) -> None:
         self.columns = columns
         self.sets = near_copies(codes.astype(np.int32, copy=False), LEAST_ROWS)
-        self.pooled = self._sums(weights)
-
-    def _sums(self, of_rows: np.ndarray) -> Floats:
-        sums: Floats = np.add.reduceat(of_rows[self.sets.rows], self.sets.starts[:-1], dtype=float)
-        return sums
 
     def __call__(self, split: Split) -> list[Region]:
-        scores = excesses(self._sums(split.in_batch), self.pooled, split.share)
-        positive = np.flatnonzero(scores)
         starts, rows, free = self.sets
+        sums = np.zeros(len(free), np.int64)
+        _sum_sets(starts, rows, split.packed, sums)
+        scores = excesses(sums, split.share)
+        positive = np.flatnonzero(scores)
         return [
             Region(
                 np.sort(rows[starts[k] : starts[k + 1]]),

@@ -6,7 +6,6 @@ cell, and the climb starts from the best of those. It also starts from the best 
 copies, which may be the core of a wider event.
 """
 
-from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
 from math import comb
 from typing import NamedTuple
@@ -15,7 +14,7 @@ import numpy as np
 
 from oddsift.patterns.items import Items
 from oddsift.patterns.regions import LEAST_ROWS, Region, Search, Split, could_beat, excess
-from oddsift.patterns.searches.climbing import Climber, Rule
+from oddsift.patterns.searches.climbing import MOST_CONDITIONS, Climber, Guesses
 from oddsift.runtime import workers
 from oddsift.runtime.compiled import Floats, Ints, kernel
 
@@ -111,6 +110,7 @@ class RuleSearch:
         self.values = np.array(
             [v.astype(np.uint16)[i] for v, i in zip(self.value_of_item, items.of_rows, strict=True)]
         )
+        self.labels = np.concatenate(self.value_of_item).astype(np.int64)
         self.views = self._empty_views(batch_rows)
         workers.each(
             lambda span: _count_pool(self.views, span, self.values, weights),
@@ -156,22 +156,29 @@ class RuleSearch:
             agree = agree[:, agree[positions[-1]]]
         return positions
 
-    def _starts(self, split: Split) -> Iterator[tuple[int, Sequence[int]]]:
-        """Rows of the batch, each with the columns in which to take its values as a first guess."""
+    def _guesses(self, split: Split) -> Guesses:
+        """Each takes the values of one row of the batch in a few columns. The first takes none."""
+        starts: list[tuple[int, list[int]]] = [(-1, [])]
         for region in self.copies(split)[:_CORES] if self.copies else []:
             row = int(region.rows[split.in_batch[region.rows]][0])
-            yield row, self._telling(row)
+            starts.append((row, self._telling(row)))
         views = self.views
         scores, rows = np.full(len(views.positions), -np.inf), np.zeros(len(views.positions), int)
         _best_cells(views, self.values.take(split.rows, axis=1), split.share, scores, rows)
-        for view in np.argsort(-scores, kind="stable")[: 4 * _STARTS]:
-            if scores[view] > -np.inf:
-                yield split.rows[rows[view]], views.positions[view]
+        best = np.argsort(-scores, kind="stable")[: min(4 * _STARTS, np.isfinite(scores).sum())]
+        positions = np.full((len(starts) + len(best), MOST_CONDITIONS), -1)
+        for guess, (_, columns) in enumerate(starts):
+            positions[guess, : len(columns)] = columns
+        positions[len(starts) :, :3] = np.where(views.strides[best], views.positions[best], -1)
+        rows = np.append([row for row, _ in starts], split.rows[rows[best]])
+        values = self.values[positions, rows[:, None]].astype(np.int64)
+        return Guesses(self.labels, positions, values, rows)
 
     def __call__(self, split: Split) -> list[Region]:
-        rules: list[Rule] = []
-        for row, positions in self._starts(split):
-            if len(rules) < _STARTS and all(rule.fails[row] for rule in rules):
-                guess = {p: self.value_of_item[p] == self.values[p, row] for p in positions}
-                rules.append(self.climber.pruned(self.climber.climb(split, guess), split))
-        return [rule.region(self.items) for rule in rules]
+        columns = self.items.columns
+        return [
+            Region(np.flatnonzero(meets), tuple(sorted(columns[positions].tolist())), cost)
+            for positions, cost, _, meets in self.climber.climb(
+                split, self._guesses(split), _STARTS, trim=True
+            )
+        ]

@@ -38,7 +38,7 @@ def _calibrated(pool: Pool, columns: Ints, baseline: Baseline, seed: int) -> Sea
         surprise = given_one_side(records, baseline.periods, seed)
     else:
         surprise = given_the_rest(records, seed)
-    return SurpriseSearch([surprise[column] for column in columns], columns, baseline.weights)
+    return SurpriseSearch([surprise[column] for column in columns], columns)
 
 
 class Searches:
@@ -50,7 +50,7 @@ class Searches:
         plan: list[tuple[str, Pool, Callable[[], Search]]] = []
         if pool.passing:
             passing = np.array(pool.passing)
-            repeats = partial(RepeatSearch, pool.records.codes[passing], passing, weights)
+            repeats = partial(RepeatSearch, pool.records.codes[passing], passing)
             plan.append(("repeat", pool, repeats))
             pool = pool.only(~np.isin(pool.columns, passing))
         # Columns that swing with the weather would set the scale for all the others. They are
@@ -59,7 +59,7 @@ class Searches:
             plan.append(("rule", pool, partial(RuleSearch, pool.items, weights, batch_rows)))
             pool = pool.only(steady)
         columns = pool.columns[pool.columns < pool.normal.schema.modelled]
-        copies = CopySearch(pool.records.codes[columns], columns, weights) if len(columns) else None
+        copies = CopySearch(pool.records.codes[columns], columns) if len(columns) else None
         plan.append(("rule", pool, partial(RuleSearch, pool.items, weights, batch_rows, copies)))
         if copies:
             plan.append(("calibrated", pool, partial(_calibrated, pool, columns, baseline, seed)))
@@ -71,7 +71,7 @@ class Searches:
         if not len(split.rows):
             return []
         found = [(k, region) for k, search in enumerate(self.searches) for region in search(split)]
-        scores = self.baseline.weigh([region.rows for _, region in found], split).scores
+        scores = self.baseline.scores([region.rows for _, region in found], split)
         return [
             Candidate(k, region, float(score - region.penalty), self.pools[k])
             for (k, region), score in zip(found, scores, strict=True)
