@@ -10,8 +10,7 @@ import numpy as np
 import polars as pl
 
 from oddsift.runtime.compiled import Floats
-from oddsift.tables.keys import KeyIndex
-from oddsift.tables.lookup import index_of
+from oddsift.tables.lookup import TextIndex
 from oddsift.tables.names import fold
 
 
@@ -55,12 +54,16 @@ class Column:
         return len(self.edges) + 2 if self.role is Role.NUMBER else len(self.values) + 1
 
     @cached_property
-    def index(self) -> KeyIndex:
-        return index_of(self.values)
+    def index(self) -> TextIndex:
+        return TextIndex(self.values)
 
     @cached_property
     def labels(self) -> list[str]:
         return self.values.to_list()
+
+    @cached_property
+    def code_of(self) -> dict[str, int]:
+        return {value: code for code, value in enumerate(self.labels, 1)}
 
     @cached_property
     def code_of_folded(self) -> dict[str, int]:

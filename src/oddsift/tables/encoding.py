@@ -1,16 +1,17 @@
 """One pass over a table, chunk by chunk, under a schema."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import polars as pl
 
+from oddsift.runtime import workers
 from oddsift.runtime.compiled import Flags, Floats, Ints
 from oddsift.runtime.messages import InputError, notice
 from oddsift.tables import labels, numbers, times
 from oddsift.tables.bins import bin_codes
-from oddsift.tables.columns import NO_LABELS, Column, Role
+from oddsift.tables.columns import Column, Role
 from oddsift.tables.formats.frames import as_text
 from oddsift.tables.names import listed, match, quoted
 from oddsift.tables.options import CALENDAR
@@ -18,6 +19,10 @@ from oddsift.tables.records import Records
 
 if TYPE_CHECKING:
     from oddsift.tables.schema import Schema
+
+Outcome = TypeVar("Outcome")
+
+_THREADED_ROWS = 20_000
 
 
 def stray_message(
@@ -31,8 +36,12 @@ def stray_message(
     )
 
 
-def _is_filled(cells: pl.Series | None) -> bool:
-    return cells is not None and (as_text(cells).str.strip_chars() != "").any()
+def _by_column(function: Callable[[int], Outcome], shape: tuple[int, ...]) -> list[Outcome]:
+    """Threads would only wait for each other on short columns, whose time goes in Python."""
+    columns, rows = shape
+    if rows < _THREADED_ROWS:
+        return list(map(function, range(columns)))
+    return workers.each(function, range(columns))
 
 
 class Encoder:
@@ -51,20 +60,14 @@ class Encoder:
     def encode(self, frame: pl.DataFrame, lines: Sequence[int] | None = None) -> Records:
         self.lines = lines
         cells = self._matched(frame)
-        schema, columns = self.schema, self.columns
-        moments = self._times(cells.get(schema.time or ""))
-        clock = np.full(len(frame), times.NO_TIME) if moments is None else moments
-        for column, part in zip((c for c in columns if c.derived), CALENDAR, strict=False):
+        moments = self._times(cells.get(self.schema.time or ""))
+        for column, part in zip((c for c in self.columns if c.derived), CALENDAR, strict=False):
+            clock = np.full(len(frame), times.NO_TIME) if moments is None else moments
             cells[column.name] = times.calendar(clock, part)
-        codes = np.zeros((len(columns), len(frame)), np.int32)
-        values = np.empty((len(schema.numeric), len(frame)))
-        self._read_numbers(cells, values)
-        for row, index in zip(values, schema.numeric, strict=True):
-            bin_codes(row, columns[index].edges, codes[index])
-        unseen = self._code_labels(cells, codes)
-        ids = cells.get(schema.id or "")
+        values = self._numbers(cells, len(frame))
+        codes, unseen = self._codes(cells, values)
         self.rows += len(frame)
-        return Records(schema, codes, values, moments, ids, unseen)
+        return Records(self.schema, codes, values, moments, cells.get(self.schema.id or ""), unseen)
 
     def _matched(self, frame: pl.DataFrame) -> dict[str, pl.Series]:
         """The frame's columns, under the names that they had at fit."""
@@ -85,34 +88,51 @@ class Encoder:
                 f"the table lacks the time column {quoted(schema.time)}; its times are unknown"
             )
             schema.tell_once("no time", message)
-        return {name: present[spelling] for name, spelling in found.items()}
+        cells = {name: present[spelling] for name, spelling in found.items()}
+        for name in (column.name for column in schema.columns if column.role is Role.EMPTY):
+            if name in cells and (as_text(cells[name]).str.strip_chars() != "").any():
+                message = f"column {quoted(name)} was empty in the history and has values here"
+                schema.tell_once(f"filled {name}", message)
+        return cells
 
-    def _code_labels(self, cells: dict[str, pl.Series], codes: Ints) -> tuple[pl.Series, ...]:
-        jobs = {
-            index: (column, cells[column.name], codes[index])
-            for index, column in enumerate(self.columns)
-            if column.role is not Role.NUMBER and column.name in cells
-        }
-        respelled: labels.Respelled = {}
-        unseen = dict(zip(jobs, labels.code_columns(list(jobs.values()), respelled), strict=True))
-        for name, (spelling, label) in respelled.items():
-            self.schema.tell_once(f"respelled {name}", labels.merging(name, [(label, spelling)]))
-        for column in self.schema.columns:  # also where only the modelled ones are coded
-            if column.role is Role.EMPTY and _is_filled(cells.get(column.name)):
-                message = (
-                    f"column {quoted(column.name)} was empty in the history and has values here"
-                )
-                self.schema.tell_once(f"filled {column.name}", message)
-        return tuple(unseen.get(index, NO_LABELS) for index in range(len(self.columns)))
+    def _codes(
+        self, cells: dict[str, pl.Series], values: Floats
+    ) -> tuple[Ints, tuple[pl.Series, ...]]:
+        """Every column's codes, and its never-seen labels."""
+        codes = np.zeros((len(self.columns), values.shape[1]), np.int32)
+        numbers_of = dict(zip(self.schema.numeric, values, strict=True))
 
-    def _read_numbers(self, cells: dict[str, pl.Series], out: Floats) -> None:
+        def fill(index: int) -> labels.Coded:
+            column = self.columns[index]
+            if index in numbers_of:
+                bin_codes(numbers_of[index], column.edges, codes[index])
+            elif column.name in cells:
+                return labels.code_cells(column, cells[column.name], codes[index])
+            return labels.Coded()
+
+        found = _by_column(fill, codes.shape)
+        for column, coded in zip(self.columns, found, strict=True):
+            if coded.respelled:
+                message = labels.merge_notice(column.name, [coded.respelled])
+                self.schema.tell_once(f"respelled {column.name}", message)
+        return codes, tuple(coded.unseen for coded in found)
+
+    def _numbers(self, cells: dict[str, pl.Series], rows: int) -> Floats:
         columns = [self.columns[index] for index in self.schema.numeric]
-        sources = [cells[column.name] for column in columns]
-        found = numbers.plain_columns(sources)
-        written = {i: numbers.Written.of(sources[i]) for i, row in enumerate(found) if row is None}
+        sources, values = [cells[column.name] for column in columns], np.empty((len(columns), rows))
+
+        def fill_if_plain(place: int) -> numbers.Written | None:
+            plain = numbers.plain_numbers(sources[place])
+            if plain is None:
+                return numbers.Written.of(sources[place])
+            np.clip(plain, -numbers.LARGEST, numbers.LARGEST, out=values[place])
+            return None
+
+        found = _by_column(fill_if_plain, values.shape)
+        written = {place: each for place, each in enumerate(found) if each}
         self.mark = numbers.shared_mark(list(written.values())) or self.mark
-        for place, (column, row) in enumerate(zip(columns, found, strict=True)):
-            if row is None or numbers.is_typed(sources[place]):
+        for place, (column, row) in enumerate(zip(columns, values, strict=True)):
+            if found[place] or numbers.is_typed(sources[place]):
                 continue
             # A plain 1.234 needs a second look only where something speaks for thousands.
             if not (column.whole or written or self.mark or column.decimal):
@@ -121,16 +141,16 @@ class Encoder:
                 written[place] = numbers.Written.of(sources[place])
             elif np.any(row > np.floor(row)):
                 self.mark = self.mark or "."
-        for place, row in enumerate(found):
-            if row is None or place in written:
-                row = self._resolved(columns[place], written[place])
-            np.clip(row, -numbers.LARGEST, numbers.LARGEST, out=out[place])
+        for place in sorted(written):
+            row = self._resolved(columns[place], written[place])
+            np.clip(row, -numbers.LARGEST, numbers.LARGEST, out=values[place])
+        return values
 
     def _resolved(self, column: Column, written: numbers.Written) -> Floats:
         """This table's own evidence comes before the way that was settled at fit."""
         mark = written.proven or self.mark or column.decimal
         if mark is None and written.either.any():
-            mark = written.likely_mark(column.name, column.whole)
+            mark = written.likely_mark(column.name, column.high if column.whole else None)
             message = numbers.assumption(column.name, written.example(), mark)
             self.schema.tell_once(f"mark {column.name}", message)
         if written.strays.any():

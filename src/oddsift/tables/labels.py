@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,28 +12,28 @@ from oddsift.runtime.compiled import Ints
 from oddsift.tables import numbers
 from oddsift.tables.columns import NO_LABELS, Column
 from oddsift.tables.formats.frames import as_text
-from oddsift.tables.lookup import text_keys
 from oddsift.tables.names import fold, quoted
-
-Respelled = dict[str, tuple[str, str]]
 
 _WHOLE = re.compile(r"(-?\d+)(?:[.,]00?)?")
 _FLAGS = {"true": "1", "false": "0", "1": "true", "0": "false"}
 
 
-@dataclass(frozen=True)
-class Tally:
+class Tally(NamedTuple):
     """A column's distinct cells, as text and none of them null, and how often each occurs."""
 
     spellings: pl.Series
     counts: Ints
 
 
-@dataclass(frozen=True)
-class Merged:
+class Merged(NamedTuple):
     labels: pl.Series  # most frequent first, each in its most frequent spelling
     counts: Ints
     variants: list[list[str]]  # the labels that had several spellings
+
+
+class Coded(NamedTuple):
+    unseen: pl.Series = NO_LABELS  # the labels of the codes from the column's arity up
+    respelled: tuple[str, str] | None = None  # a known label, and a new spelling taken for it
 
 
 def tally(cells: pl.Series) -> Tally:
@@ -97,7 +97,7 @@ def merged(labels: Sequence[str], counts: Ints) -> Merged:
     return Merged(found[order], totals[order], [variants[place] for place in varied])
 
 
-def merging(name: str, groups: Sequence[Sequence[str]]) -> str:
+def merge_notice(name: str, groups: Sequence[Sequence[str]]) -> str:
     shown = "; ".join(" = ".join(map(quoted, group[:4])) for group in groups[:5])
     return (
         f"column {quoted(name)}: spellings that differ in case or outer spaces are one value "
@@ -112,34 +112,26 @@ def exact_values(found: Tally, numeral: bool, most: int | None = None) -> pl.Ser
     return totals.sort("count", "label", descending=[True, False])["label"][:most].alias("")
 
 
-def code_columns(
-    jobs: Sequence[tuple[Column, pl.Series, Ints]], respelled: Respelled
-) -> list[pl.Series]:
-    """Write each (column, cells, out)'s codes to its `out`, and return its never-seen labels.
-
-    `respelled` gets, by column, a spelling that was taken for a known label and that label.
-    """
-    texts = {
-        place: _exact_text(as_text(cells), column.numeral) if column.exact else cells
-        for place, (column, cells, _) in enumerate(jobs)
-        if column.exact or cells.dtype == pl.String
-    }
-    keys = dict(zip(texts, text_keys(list(texts.values())), strict=True))
-    unseen = []
-    for place, (column, cells, out) in enumerate(jobs):
-        if place not in texts:
-            unseen.append(_code_spellings(column, cells, out, respelled))
-        elif column.index.find(keys[place], out).min(initial=0) == 0:  # all spelled as at fit
-            unseen.append(NO_LABELS)
-        else:
-            unseen.append(_code_misses(column, texts[place], out, respelled))
-    return unseen
+def code_cells(column: Column, cells: pl.Series, out: Ints) -> Coded:
+    """Write the cells' codes to `out`."""
+    if column.exact:
+        cells = _exact_text(as_text(cells), column.numeral)
+    if cells.dtype != pl.String:
+        return _code_spellings(column, cells, out)
+    column.index.find(cells, out)
+    if out.min(initial=0) == 0:  # all spelled as at fit, as is usual
+        return Coded()
+    missed = out < 0
+    misses, codes = cells.filter(missed), out[missed]
+    coded = (_code_exact if column.exact else _code_spellings)(column, misses, codes)
+    out[missed] = codes
+    return coded
 
 
 def code_labels(column: Column, labels: pl.Series) -> tuple[Ints, pl.Series]:
     """The codes of `labels`, and those among them that the column has never seen."""
     codes = np.empty(len(labels), np.int32)
-    return codes, code_columns([(column, labels, codes)], {})[0]
+    return codes, code_cells(column, labels, codes).unseen
 
 
 def _places_of_repeats(keys: list[str]) -> list[list[int]]:
@@ -164,43 +156,45 @@ def _exact_text(text: pl.Series, numeral: bool) -> pl.Series:
     return text.set(gaps, None) if gaps.any() else text
 
 
-def _code_misses(column: Column, text: pl.Series, out: Ints, respelled: Respelled) -> pl.Series:
-    missed = out < 0
-    misses = text.filter(missed)
-    if column.exact:
-        unseen, places = factorized(misses)
-        out[missed] = places.astype(np.int32) + column.arity
-    else:
-        codes = np.empty(len(misses), np.int32)
-        unseen = _code_spellings(column, misses, codes, respelled)
-        out[missed] = codes
-    return unseen.alias("")
+def _code_exact(column: Column, misses: pl.Series, out: Ints) -> Coded:
+    unseen, places = factorized(misses)
+    out[:] = places.astype(np.int32) + column.arity
+    return Coded(unseen.alias(""))
 
 
-def _code_spellings(column: Column, cells: pl.Series, out: Ints, respelled: Respelled) -> pl.Series:
+def _code_spellings(column: Column, cells: pl.Series, out: Ints) -> Coded:
     distinct, places = factorized(cells)
     if len(distinct) > len(cells):  # the unused categories of a slice could be very many
         distinct, places = factorized(as_text(cells))
-    spellings, known = distinct.to_list(), column.code_of_folded
-    labels = tidied(spellings, column.numeral, column.decimal)
-    if len(known) <= len(_FLAGS) and known.keys() <= _FLAGS.keys():
-        labels = [_as_known_flag(label, known) for label in labels]
-    codes = [known.get(fold(label), -1) if label else 0 for label in labels]
-    unseen = NO_LABELS
+    spellings = distinct.to_list()
+    codes, coded = [column.code_of.get(spelling, -1) for spelling in spellings], Coded()
     if -1 in codes:
-        counts = np.bincount(places, minlength=len(codes))[: len(codes)]
-        unseen = merged(labels, counts * (np.array(codes) < 0)).labels
-        fresh = {fold(label): code for code, label in enumerate(unseen.to_list(), column.arity)}
-        codes = [fresh.get(fold(s), 0) if c < 0 else c for s, c in zip(labels, codes, strict=True)]
-    for spelling, label, code in zip(spellings, labels, codes, strict=True):
-        if column.merged or not 0 < code < column.arity:
-            continue
-        if label != column.labels[code - 1] or spelling != spelling.strip():
-            respelled.setdefault(column.name, (spelling, column.labels[code - 1]))
+        codes, coded = _tidied_codes(column, spellings, places)
     table = np.array([*codes, 0], np.int32)
     for start in range(0, len(out), 2**15):  # in parts that stay in the cache
         table.take(places[start : start + 2**15], out=out[start : start + 2**15], mode="clip")
-    return unseen
+    return coded
+
+
+def _tidied_codes(column: Column, spellings: list[str], places: Ints) -> tuple[list[int], Coded]:
+    known, arity = column.code_of_folded, column.arity
+    labels = tidied(spellings, column.numeral, column.decimal)
+    if known.keys() <= _FLAGS.keys():
+        labels = [_as_known_flag(label, known) for label in labels]
+    codes = [known.get(fold(label), -1) if label else 0 for label in labels]
+    respelled = (
+        (column.labels[code - 1], spelling)
+        for spelling, label, code in zip(spellings, labels, codes, strict=True)
+        if code > 0 and (label != column.labels[code - 1] or spelling != spelling.strip())
+    )
+    coded = Coded(respelled=None if column.merged else next(respelled, None))
+    if -1 not in codes:
+        return codes, coded
+    counts = np.bincount(places, minlength=len(codes))[: len(codes)]
+    unseen = merged(labels, counts * (np.array(codes) < 0)).labels
+    fresh = {fold(label): code for code, label in enumerate(unseen.to_list(), arity)}
+    codes = [fresh.get(fold(s), 0) if c < 0 else c for s, c in zip(labels, codes, strict=True)]
+    return codes, coded._replace(unseen=unseen)
 
 
 def factorized(cells: pl.Series) -> tuple[pl.Series, Ints]:

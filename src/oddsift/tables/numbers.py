@@ -1,7 +1,6 @@
 """Numbers as people write them: `1,234.5`, `1.234,5`, `$12`, `(3)`, `7 %`, `13:45`."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,17 +50,6 @@ def plain_numbers(cells: pl.Series) -> Floats | None:
     return numbers.to_numpy() if _lost_gaps_only(text, numbers) else None
 
 
-def plain_columns(columns: Sequence[pl.Series]) -> list[Floats | None]:
-    """`plain_numbers` of each column, with the text ones parsed in parallel."""
-    texts = {str(place): cells for place, cells in enumerate(columns) if cells.dtype == pl.String}
-    parsed = pl.DataFrame(texts).cast(pl.Float64, strict=False).to_dict() if texts else {}
-    read = [parsed.get(str(place), cells) for place, cells in enumerate(columns)]
-    return [
-        plain_numbers(after) if _lost_gaps_only(before, after) else None
-        for before, after in zip(columns, read, strict=True)
-    ]
-
-
 def _lost_gaps_only(text: pl.Series, numbers: pl.Series) -> bool:
     if numbers.null_count() == text.null_count():
         return True
@@ -109,13 +97,16 @@ class Written:
     def example(self) -> str:
         return str(self.text[int(self.either.argmax())]).strip()
 
-    def likely_mark(self, name: str, whole: bool = False) -> str:
-        """The mark when no cell proves one, given whether the numbers are known to be `whole`."""
+    def likely_mark(self, name: str, highest_whole: float | None = None) -> str:
+        """The mark when no cell proves one. A history of whole numbers gives `highest_whole`."""
         used = "," if "," in self.example() else "."
         # Whoever writes 12.500 with its zeros as a fraction also writes 999.000, and not 999.
-        bare_too = np.any(~self.pointed & ~np.isnan(self.under["."]))
+        bare = np.abs(self.under["."][~self.pointed & ~np.isnan(self.under["."])])
         padded = self.text.filter(self.either).str.contains(r"[.,]\d\d0").any()
-        if (bare_too and padded) or (whole and used == ","):
+        as_in_history = highest_whole is not None and (
+            used == "," or highest_whole >= 1000 > bare.max(initial=0)
+        )
+        if (len(bare) and padded) or as_in_history:
             return "." if used == "," else ","
         if used == ".":
             return used

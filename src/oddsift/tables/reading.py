@@ -15,6 +15,7 @@ from oddsift.tables.formats.expected import NOTHING, Expected
 from oddsift.tables.formats.frames import first_line, from_memory, stacked
 from oddsift.tables.names import fold, listed, match
 
+_GATHERED_BYTES = 48 * limits.MIB
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 Table: TypeAlias = Any
@@ -38,13 +39,22 @@ def read(table: Table, expected: Expected = NOTHING) -> pl.DataFrame:
 
 def chunks(table: Table, expected: Expected = NOTHING) -> Iterator[pl.DataFrame]:
     """The table in order, a few million cells at a time. With no rows it is one empty frame."""
-    last, empty = pl.DataFrame(), True
-    for last in _frames(table, expected, whole=False):
-        for chunk in last.iter_slices(files.chunk_rows(last.width)):
-            empty = False
-            yield chunk
-    if empty:
-        yield last
+    for frame in _gathered(_frames(table, expected, whole=False)):
+        yield from frame.iter_slices(files.chunk_rows(frame.width)) if len(frame) else [frame]
+
+
+def _gathered(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Small frames of equal types joined, since each costs some time for every column."""
+    held = next(frames)
+    for frame in frames:
+        fits = len(held) + len(frame) <= files.chunk_rows(held.width)
+        if fits and frame.schema == held.schema and held.estimated_size() < _GATHERED_BYTES:
+            held = held.vstack(frame)
+        elif len(frame):
+            if len(held):
+                yield held
+            held = frame
+    yield held
 
 
 def one_ahead(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:

@@ -181,7 +181,7 @@ def _category(profile: Profile, column: Column, notices: list[str]) -> Column:
         )
         padded = sorted([bare, s] for s in spellings if (bare := s.strip()) != s and bare)
         if merged.variants or padded:
-            notices.append(labels.merging(column.name, [*merged.variants, *padded]))
+            notices.append(labels.merge_notice(column.name, [*merged.variants, *padded]))
             column = replace(column, merged=True)
     column = replace(column, values=values, strays=())
     if len(values) == 0:

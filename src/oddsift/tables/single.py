@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from oddsift.tables.schema import Schema
 
 _MOST_REMEMBERED = 20_000
+_WHOLE = re.compile(r"-?\d+")
 _PLAIN = re.compile(r"-?\d+(?:\.\d+)?")
 _ISO_DATE = re.compile(r"[12]\d{3}-\d\d-\d\d")
 _UNFAMILIAR = (KeyError, TypeError, ValueError, OverflowError, RecursionError)
@@ -28,9 +29,7 @@ class SingleEncoder:
         self.schema = schema
         self.columns = [c for c in schema.columns[: schema.modelled] if not c.derived]
         self.edges = [c.edges.tolist() if c.role is Role.NUMBER else None for c in self.columns]
-        self.codes: list[dict[Any, int]] = [
-            {label: code for code, label in enumerate(column.labels, 1)} for column in self.columns
-        ]
+        self.codes: list[dict[Any, int]] = [dict(column.code_of) for column in self.columns]
         self.calendar: dict[Any, list[int]] = {}
         # By a record's keys: how to read each modelled column, and the key of its time.
         self.plans: dict[tuple[str, ...], tuple[list[Any], Any]] = {}
@@ -97,7 +96,8 @@ def _typed(cell: Any) -> tuple[type, Any]:
 def _number(cell: Any, column: Column) -> float:
     """Raises ValueError for any spelling that needs judgement."""
     if type(cell) is str:
-        if cell and not (cell.isdecimal() or (column.decimal != "," and _PLAIN.fullmatch(cell))):
+        plain = _WHOLE if column.whole or column.decimal == "," else _PLAIN
+        if cell and not plain.fullmatch(cell):
             raise ValueError(cell)
         cell = cell or None
     elif type(cell) is bool or not (cell is None or isinstance(cell, int | float | np.integer)):

@@ -199,4 +199,5 @@ def _from_categorical(array: Any) -> pl.Series:
         values = pl.Series([*labels, None], dtype=pl.Enum(labels))
     else:
         values = next(_from_pandas("", array.categories))[1].extend_constant(None, 1)
-    return values[array.codes]  # a gap's code is -1
+    # A gap's code is -1, which as an unsigned number is past the last label.
+    return values[pl.Series(np.minimum(array.codes.astype(np.uint32), len(labels)))]
