@@ -144,6 +144,19 @@ def test_monitor_alerts_once(run):
     assert run(f"{line} --format json").json()["alerts"] == []
 
 
+def test_monitor_tells_each_pattern_once_and_marks_the_open_period(run):
+    out = run("monitor events.csv --start 2024-03-28 --level 0.005").out
+    assert out.startswith("Found 1 new pattern in 3 days.")
+    assert out.count("Pattern 1") == 1
+    assert "2024-03-30: 60 records so far" in out
+
+
+def test_a_first_run_that_is_too_short_says_so(run):
+    _, out, err = run("monitor events.csv --every monthly --state s")
+    assert out == "No period can be scanned yet.\n"
+    assert "shorter `every`" in err
+
+
 def test_monitor_as_csv_and_with_a_known_pattern(run):
     line = "monitor events.csv --time day --every 1d --start 2024-03-28 --history 25 --format csv"
     line += " --level 0.005"

@@ -189,6 +189,7 @@ def test_hours_are_compared_with_the_same_hour_of_other_days():
         ("6 hours", "2024-02-29 12:00", "2024-02-29 18:00"),
         ("day", "2024-02-29", "2024-03-01"),
         ("1w", "2024-02-26", "2024-03-04"),
+        ("weekly", "2024-02-26", "2024-03-04"),
         ("1mo", "2024-02", "2024-03-01"),
         ("1q", "2024-01", "2024-04-01"),
         ("1y", "2024", "2025-01-01"),
@@ -227,3 +228,26 @@ def test_bad_settings_are_named(settings, words):
 def test_too_many_periods_are_refused():
     with pytest.raises(oddsift.InputError, match="the limit is"):
         monitor(visits(23), every="1s")
+
+
+def test_a_small_groups_signature_holds_the_group_and_not_the_history():
+    schema = learn_schema(visits(5))
+    batch = schema.encode(visits(1)[:3].with_columns(wait=pl.Series([31.0, 33.0, 36.0])))
+    pattern = oddsift.Pattern((0, 1, 2), ("wait",), "", 3, 0.5, 1.0, 0.01)
+    signature = Signature.of_group(pattern, batch, history := schema.encode(visits(5)))
+    assert signature.of_each(batch).all()
+    assert signature.usual == pytest.approx(signature.of_each(history).mean())
+    assert signature.usual < 0.5
+
+
+def test_a_site_that_half_recovers_is_not_said_to_have_stopped():
+    east = pl.col("site") == "east"
+    gone = east & (during(21, 22) | during(22, 23) & (pl.int_range(pl.len()) % 5 > 1))
+    silences = monitor(visits(23).filter(~gone)).findings.filter(kind="silence")
+    assert silences["status"].to_list() == ["new", "continuing"]
+    assert silences["rule"][1] == "a fall in records with site = east"
+
+
+def test_only_the_last_history_tells_how_columns_are_read():
+    frame = visits(24).with_columns(note=pl.when(during(21, 99)).then(pl.col("code")))
+    assert not any("left out" in notice for notice in monitor(frame).notices)

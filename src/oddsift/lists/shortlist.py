@@ -3,7 +3,7 @@
 The merge gives the same result however the batch is cut and in whatever order the parts come.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +17,8 @@ from oddsift.runtime.compiled import Floats, Ints
 from oddsift.runtime.messages import InputError
 from oddsift.tables import Records
 from oddsift.tables.partitions import tickets
+
+MOST_EXAMPLES = 200  # of a pattern, in saved verdicts
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,11 @@ def highest(scores: Floats, top: int) -> Ints:
     chosen = scores > least
     chosen[np.flatnonzero(scores == least)[: top - chosen.sum()]] = True
     return np.flatnonzero(chosen)
+
+
+def evenly_spaced(rows: Sequence[int] | Ints, most: int = MOST_EXAMPLES) -> Ints:
+    places = np.linspace(0, len(rows) - 1, min(most, len(rows)), dtype=int)
+    return np.asarray(rows, np.int64)[places]
 
 
 def merged(parts: Iterable[Shortlist], top: int | None) -> Shortlist:

@@ -12,6 +12,7 @@ from oddsift.patterns.baselines.periods import DAY, HOUR, LEAST_PERIODS, Window
 from oddsift.runtime.checks import whole_number
 from oddsift.runtime.compiled import Ints
 from oddsift.runtime.messages import InputError
+from oddsift.runtime.words import counted
 from oddsift.tables import parse_times
 
 _WEEK = 7 * DAY
@@ -31,7 +32,8 @@ _LENGTHS = {
 _SHORT = dict(zip(_LENGTHS, ("s", "min", "h", "d", "w", "mo", "q", "y"), strict=True))
 _UNITS = {
     spelling: unit for unit, short in _SHORT.items() for spelling in (short, unit, f"{unit}s")
-} | {"m": "minute"}
+} | {"m": "minute", "daily": "day"}
+_UNITS |= {f"{unit}ly": unit for unit in ("hour", "week", "month", "quarter", "year")}
 
 
 def as_datetime(moment: int) -> datetime:
@@ -125,5 +127,4 @@ class Span:
 
     def spelled(self, periods: int) -> str:
         """So many periods in words: "400 days"."""
-        count = periods * self.count
-        return f"{count:,} {self.unit}{'s' * (count != 1)}"
+        return counted(periods * self.count, self.unit)

@@ -2,19 +2,19 @@
 
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
-from oddsift.monitoring import wording
+from oddsift.lists.shortlist import evenly_spaced
+from oddsift.monitoring.calendar import Span
 from oddsift.monitoring.events import Events
-from oddsift.monitoring.period_scan import is_shortfall
 from oddsift.monitoring.signature import Signature
 from oddsift.monitoring.timeline import Finding, Status
 from oddsift.monitoring.tracks import LEAST_MATCH, Sighting, Track
 from oddsift.patterns.pattern import Pattern
+from oddsift.runtime.words import against, joined
 from oddsift.tables import Records
 
-_MOST_EXAMPLES = 200
+_RAREST = 10_000  # periods; a tail fitted to a few dozen of them says no more than this
 _CLEAR = 1.0  # nats for or against a pattern's presence; short of that, a period says nothing
 
 
@@ -56,13 +56,10 @@ class Follower:
             track = self.tracks[number] = self.tracks[number].reported(self.seen[number])
         else:
             track = self.tracks[number]
-        chance = wording.chance(pattern, self.events.span)
-        text = f"{wording.summary(pattern)}; by chance {chance}"
+        chance = _chance(pattern, self.events.span)
+        text = f"{_summary(pattern)}; by chance {chance}"
         finding = self._finding(track, status, pattern.rule, pattern, text)
-        places = np.linspace(
-            0, len(pattern.rows) - 1, min(len(pattern.rows), _MOST_EXAMPLES), dtype=int
-        )
-        examples = self.records.take(np.take(pattern.rows, places)) if pattern.rows else None
+        examples = self.records.take(evenly_spaced(pattern.rows)) if pattern.rows else None
         found = replace(
             finding, p_value=pattern.p_value, chance=chance, pattern=pattern, examples=examples
         )
@@ -77,12 +74,12 @@ class Follower:
         findings = []
         for number, track in self.unreported.items():
             seen, rule = self.seen[number], track.rule
-            counts, presence = wording.counts(seen.observed, seen.expected), track.presence(seen)
+            counts, presence = against(seen.observed, seen.expected), track.presence(seen)
             if ending := self._ending(track, presence, counts):
                 findings.append(self._finding(track, "ended", rule, seen, f"{rule}: {ending}"))
                 del self.tracks[number]
             elif presence >= _CLEAR:
-                text = f"{rule}: {counts}, going by the time before it began"
+                text = f"{rule}: {counts} before it began"
                 rows = tuple(seen.rows.tolist()) if track.kind == "group" else ()
                 findings.append(
                     self._with_rows(self._finding(track, "continuing", rule, seen, text), rows)
@@ -94,7 +91,7 @@ class Follower:
 
     def _ending(self, track: Track, presence: float, counts: str) -> str:
         if presence <= -_CLEAR:
-            return f"no longer so, with {counts}"
+            return f"back to usual, with {counts}"
         if presence < _CLEAR and track.doubtful and self._is_of_fair_size(track):
             return "no longer seen"
         if track.number in self.escalated and self._is_overtaken(track):
@@ -112,14 +109,12 @@ class Follower:
     def _begun(self, pattern: Pattern, signature: Signature | None) -> Track:
         self.numbered += 1
         usual = () if signature else self.events.usual_counts(self.period, self.history)
-        shortfall = is_shortfall(pattern)
-        rule = wording.volume(shortfall) if pattern.kind == "volume" else pattern.rule
         track = Track(
             self.numbered,
             self.period,
             pattern.kind,
-            rule,
-            shortfall,
+            _lasting_rule(pattern, signature),
+            pattern.is_shortfall,
             signature,
             usual,
             len(self.records),
@@ -148,3 +143,28 @@ class Follower:
             () if ids is None or not rows else ids.gather(list(rows)).cast(pl.String).fill_null("")
         )
         return replace(finding, rows=rows, ids=tuple(named))
+
+
+def _summary(pattern: Pattern) -> str:
+    """The rule and its counts, with the telling columns that the rule did not need."""
+    fit = f" ({pattern.rule_fit})" if pattern.rule_fit else ""
+    others = [name for name in pattern.columns if name not in pattern.rule]
+    also = f"; also unusual in {joined(others)}" if others else ""
+    return f"{pattern.rule}: {against(pattern.observed, pattern.expected)}{fit}{also}"
+
+
+def _chance(pattern: Pattern, span: Span) -> str:
+    """How often an ordinary period's best pattern is as strong."""
+    periods = min(1 / pattern.p_value, _RAREST)
+    is_bound = pattern.p_value_is_bound or periods == _RAREST
+    return f"{'less than ' * is_bound}once in {span.spelled(round(float(f'{periods:.2g}')))}"
+
+
+def _lasting_rule(pattern: Pattern, signature: Signature | None) -> str:
+    """Without "31% fewer" or "has stopped", which may hold of the first period alone."""
+    if pattern.kind == "group":
+        return pattern.rule
+    change = f"a {'fall' if pattern.is_shortfall else 'rise'} in records"
+    if signature is None or not (trait := signature.traits[0]).values:
+        return change
+    return f"{change} with {trait.column} = {trait.values[0]}"

@@ -12,9 +12,8 @@ import polars as pl
 from oddsift import scanning
 from oddsift.monitoring.calendar import Span, moment_of
 from oddsift.monitoring.events import Events
-from oddsift.monitoring.resuming import resumed
 from oddsift.monitoring.run import Run
-from oddsift.monitoring.state import State
+from oddsift.monitoring.state import State, resumed
 from oddsift.monitoring.timeline import MonitorResult
 from oddsift.patterns.baselines.periods import DAY
 from oddsift.patterns.regions import LEAST_ROWS

@@ -19,6 +19,7 @@ from oddsift.runtime.notices import collected
 from oddsift.tables import Options, Records, learn_schema
 
 _SIGNATURE_ROWS = 20_000
+_ROW = re.compile(r"(?<=, row )\d+(?=: )")  # in a notice
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Scanned:
     patterns: tuple[tuple[Pattern, Signature | None], ...] = ()  # a volume has no signature
     known: tuple[Recurrence, ...] = ()
     notices: tuple[str, ...] = ()
+    column_notices: tuple[str, ...] = ()  # how its history's columns were read
 
 
 def scan_period(table: pl.DataFrame, job: Job) -> Scanned:
@@ -57,16 +59,19 @@ def scan_period(table: pl.DataFrame, job: Job) -> Scanned:
     with collected() as of_known:
         known = [Known(name, schema.encode(examples)) for name, examples in job.known.items()]
     notices = [
-        *(_located(message, job.history_rows) for message in of_history),
+        *(_located(message, job.history_rows) for message in of_history if _ROW.search(message)),
         *(_located(message, job.batch_rows) for message in of_batch),
         *(f"in the examples of a known pattern, {message}" for message in of_known),
     ]
     normal = Normal.fit(history, job.demands.seed, rough=True)
-    return replace(_scanned(job, normal, batch, known), notices=tuple(notices))
+    of_columns = tuple(message for message in of_history if not _ROW.search(message))
+    scanned = _scanned(job, normal, batch, known)
+    return replace(scanned, notices=tuple(notices), column_notices=of_columns)
 
 
 def _located(message: str, rows: Ints) -> str:
-    return re.sub(r"(?<=, row )\d+(?=: )", lambda row: str(rows[int(row[0])]), message, count=1)
+    """With the row of the whole table in place of the row among `rows`."""
+    return _ROW.sub(lambda row: str(rows[int(row[0])]), message, count=1)
 
 
 def _scanned(job: Job, normal: Normal, batch: Records, known: list[Known]) -> Scanned:
@@ -77,17 +82,13 @@ def _scanned(job: Job, normal: Normal, batch: Records, known: list[Known]) -> Sc
     patterns = outcome.patterns
     if not job.complete:
         # What is missing may yet come, and until then the mix of the rest is skewed as well.
-        patterns = tuple(pattern for pattern in patterns if not is_shortfall(pattern))
-        fewer = any(p.kind == "volume" and is_shortfall(p) for p in outcome.patterns)
+        patterns = tuple(pattern for pattern in patterns if not pattern.is_shortfall)
+        fewer = any(p.kind == "volume" and p.is_shortfall for p in outcome.patterns)
         if fewer or (outcome.patterns and not patterns):
             return Scanned("Not judged until it is complete: some of its usual records are not in.")
     history = normal.reference.take(slice(_SIGNATURE_ROWS))
     described = tuple((pattern, _signature(pattern, batch, history)) for pattern in patterns)
     return Scanned(comparison.caveat, batch, *outcome.p_value, described, comparison.known)
-
-
-def is_shortfall(pattern: Pattern) -> bool:
-    return pattern.kind != "group" and pattern.observed < pattern.expected
 
 
 def _signature(pattern: Pattern, batch: Records, history: Records) -> Signature | None:

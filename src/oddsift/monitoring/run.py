@@ -28,7 +28,9 @@ _SAVED_EVERY = 4  # periods, which a kill may cost along with those under way
 
 
 @dataclass(frozen=True)
-class _Joined:
+class _Step:
+    """A scanned period, and what the state would be after it."""
+
     period: Period
     rows: Ints
     tracks: tuple[Track, ...]
@@ -45,7 +47,8 @@ class Run:
     state: State
     path: Path | None
     tell: Teller
-    schema: Schema | None = None
+    schema: Schema | None = None  # of the last period scanned, as are `column_notices`
+    column_notices: tuple[str, ...] = ()
 
     def to(
         self, closed: int, reach: int, deliver: Callable[[MonitorResult], object] | None
@@ -60,7 +63,7 @@ class Run:
         self._finish(closed)
         is_open = closed == state.next and reach > span.start(closed)
         job = self._job(closed, reach) if is_open else None
-        last = self._joined(job, scan_period(self.events.frame, job)) if job else None
+        last = self._step(job, scan_period(self.events.frame, job)) if job else None
         self._tell_of_rest(closed, last)
         result = self._result(last)
         if deliver:
@@ -81,12 +84,12 @@ class Run:
         scans = workers.spread(partial(scan_period, self.events.frame), map(self._job, due))
         with progress.task("Scanning periods", len(due)) as advance:
             for job, scanned in zip(map(self._job, due), scans, strict=True):
-                joined = self._joined(job, scanned)
+                step = self._step(job, scanned)
                 self._count(np.array([state.next]))
-                state.periods.append(joined.period)
+                state.periods.append(step.period)
                 state.checksums.append(self.events.checksum(job.batch_rows))
-                state.tracks, state.numbered = joined.tracks, joined.numbered
-                state.pending += joined.alerts
+                state.tracks, state.numbered = step.tracks, step.numbered
+                state.pending += step.alerts
                 state.warned = ()
                 advance(1)
                 if state.next == closed or len(state.periods) % _SAVED_EVERY == 0:
@@ -119,8 +122,8 @@ class Run:
             demands=self.demands,
         )
 
-    def _joined(self, job: Job, scanned: Scanned) -> _Joined:
-        """The next period. The state stays as it is."""
+    def _step(self, job: Job, scanned: Scanned) -> _Step:
+        """The next period with its patterns followed. The state stays as it is."""
         state, span = self.state, self.events.span
         for message in scanned.notices:
             self.tell(message)
@@ -128,7 +131,7 @@ class Run:
             self.tell(f"{span.label(state.next)}: {scanned.caveat}")
         findings, alerts, tracks, numbered = [], [], state.tracks, state.numbered
         if scanned.records is not None:
-            self.schema = scanned.records.schema
+            self.schema, self.column_notices = scanned.records.schema, scanned.column_notices
             follower = Follower(
                 self.events, self.history, state.next, scanned.records, tracks, numbered
             )
@@ -149,7 +152,7 @@ class Run:
             findings=tuple(findings),
             known=scanned.known,
         )
-        return _Joined(period, job.batch_rows, tracks, numbered, alerts)
+        return _Step(period, job.batch_rows, tracks, numbered, alerts)
 
     def _unwarned(self, findings: list[Finding], scanned: Scanned, records: Records) -> list[int]:
         """The new patterns, less those handed over while the period was incomplete."""
@@ -164,23 +167,20 @@ class Run:
             )
         ]
 
-    def _tell_of_rest(self, closed: int, last: _Joined | None) -> None:
+    def _tell_of_rest(self, closed: int, last: _Step | None) -> None:
         events, label = self.events, self.events.span.label
-        if last:
+        for message in self.column_notices:
+            self.tell(message)
+        if not last and not self.state.periods:
             self.tell(
-                f"{label(closed)} may be incomplete, so missing records are no finding in it and "
-                "the next run scans it again; if it is whole, set `until` to 'end' (--until end)"
-            )
-        elif not self.state.periods:
-            self.tell(
-                f"no period was scanned: the first is {label(self.state.first)}, since those "
-                "before it serve as history; `start` sets another"
+                f"no period was scanned: those before {label(self.state.first)} serve as history; "
+                "choose a shorter `every` or an earlier `start`"
             )
         waiting = np.count_nonzero(events.periods >= max(closed, self.state.next))
         if waiting := waiting - (last.period.records if last else 0):
             self.tell(f"records dated after the periods scanned wait for a later run: {waiting:,}")
 
-    def _result(self, last: _Joined | None) -> MonitorResult:
+    def _result(self, last: _Step | None) -> MonitorResult:
         state, span = self.state, self.events.span
         periods = []
         for number, period in enumerate(state.periods, state.first):

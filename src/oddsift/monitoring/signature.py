@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from oddsift.lists import frames
 from oddsift.patterns.pattern import Pattern
 from oddsift.runtime.compiled import Flags
 from oddsift.tables import Records
@@ -22,13 +23,11 @@ def _cells(records: Records, name: str) -> tuple[pl.Series, Flags]:
     index = next((k for k, column in enumerate(schema.columns) if column.name == name), None)
     if index is None:
         return pl.Series([None] * len(records), dtype=pl.String), np.zeros(len(records), np.bool_)
-    column, codes = schema.columns[index], records.codes[index]
     if index in schema.numeric:
         cells = pl.Series(records.numbers[schema.numeric.index(index)], nan_to_null=True)
     else:
-        labels = [pl.Series([None], dtype=pl.String), column.values, records.unseen[index]]
-        cells = pl.concat(labels).gather(codes)
-    return cells.alias("value"), codes >= column.arity
+        cells = frames.cells(records, index)
+    return cells.alias("value"), records.codes[index] >= schema.columns[index].arity
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,10 @@ def _trait(name: str, group: Records, history: Records) -> Trait:
     if cells.dtype == pl.Float64:
         if cells.null_count() > len(cells) / 2:
             return Trait(name, (None,))
-        low, high = np.quantile(cells.drop_nulls().to_numpy(), [_TAIL, 1 - _TAIL]).tolist()
+        # Numbers that the group has: between them, the range of a small group would hold few.
+        numbers = np.sort(cells.drop_nulls().to_numpy())
+        outliers = int(_TAIL * len(numbers))
+        low, high = numbers[[outliers, -1 - outliers]].tolist()
         # A range at one end of the usual values is open at that end.
         below, above = int((usual < low).sum()), int((usual > high).sum())
         low = -np.inf if below < _TAIL * above else low
@@ -69,7 +71,8 @@ def _trait(name: str, group: Records, history: Records) -> Trait:
     shares = [part.value_counts(normalize=True, name="share") for part in (cells, usual)]
     leads = shares[0].join(shares[1], on="value", how="left", nulls_equal=True)
     leads = leads.with_columns(lead=pl.col("share") - pl.col("share_right").fill_null(0))
-    favoured = leads.filter(pl.col("lead") >= _LEAST_LEAD * pl.col("lead").max())
+    leading = pl.col("lead") >= _LEAST_LEAD * pl.col("lead").max()
+    favoured = leads.filter(leading | pl.col("share_right").is_null())
     return Trait(name, tuple(favoured.sort(-pl.col("lead"), "value")["value"][:_MOST_VALUES]))
 
 
@@ -95,10 +98,11 @@ class Signature:
         met = np.array([trait.of_each(group) for trait in traits])
         usual = np.array([_usual_share(trait, history) for trait in traits])
         weights = np.log(np.maximum(met.mean(axis=1) / (usual + 1 / len(history)), 1.01))
-        least = min(_LEAST_LIKE * weights.sum(), np.median(weights @ met)) - 1e-9
+        least = min(_LEAST_LIKE * weights.sum(), np.median(weights @ met))
+        least = max(float(least) - 1e-9, 1e-9)  # a record needs some trait
         like = weights @ np.array([trait.of_each(history) for trait in traits]) >= least
         share = max(like.mean(), pattern.expected / len(batch) * any(t.novel for t in traits))
-        return cls(traits, tuple(weights.tolist()), max(float(least), 1e-9), float(share))
+        return cls(traits, tuple(weights.tolist()), least, float(share))
 
     @classmethod
     def of_silence(cls, pattern: Pattern, history: Records) -> Self:

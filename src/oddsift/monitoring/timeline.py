@@ -107,6 +107,10 @@ class MonitorResult:
             f"<oddsift.MonitorResult of {len(self.periods):,} periods, {len(self.alerts)} alerts>"
         )
 
+    @property
+    def fresh_periods(self) -> tuple[Period, ...]:
+        return self.periods[len(self.periods) - self.fresh :]
+
     @cached_property
     def timeline(self) -> pl.DataFrame:
         """A row per period, with its counts of new, continuing and ended patterns."""

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from oddsift.monitoring.period_scan import is_shortfall
 from oddsift.monitoring.signature import Signature
 from oddsift.patterns.pattern import Kind, Pattern
 from oddsift.runtime.compiled import Ints
@@ -37,7 +36,7 @@ class Track:
     number: int
     since: int
     kind: Kind
-    rule: str  # as it was first reported
+    rule: str
     shortfall: bool
     signature: Signature | None
     usual_counts: tuple[float, ...]  # of a volume: by period modulo their number
@@ -55,7 +54,7 @@ class Track:
 
     def match(self, pattern: Pattern, signature: Signature | None, seen: Sighting) -> float:
         """Up to 1: how well a reported pattern agrees with this one in its records."""
-        if (pattern.kind, is_shortfall(pattern)) != (self.kind, self.shortfall):
+        if (pattern.kind, pattern.is_shortfall) != (self.kind, self.shortfall):
             return 0.0
         if self.signature is None or signature is None:
             return 1.0
@@ -75,6 +74,8 @@ class Track:
 
     def presence(self, seen: Sighting) -> float:
         """The log-likelihood ratio of the pattern going on at half its strength, or being over."""
+        if (self.ratio < 1) != self.shortfall:  # its count never departed in its own direction
+            return 0.0
         half = (1 + self.ratio) / 2
         return seen.observed * math.log(half) - seen.expected * (half - 1)
 

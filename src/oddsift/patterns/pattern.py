@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from oddsift.runtime.words import percent
+
 Kind = Literal["group", "volume", "silence"]
 
 
@@ -43,6 +45,20 @@ class Pattern:
     coverage: float = 1.0  # the share of the group that meets the rule
     precision: float = 1.0  # the share of the batch's records that meet it which are in the group
     differences: tuple[Difference, ...] = ()
+
+    @property
+    def rule_fit(self) -> str:
+        """How well the rule fits the group, in words; empty if it is exact."""
+        parts = []
+        if self.coverage < 1:
+            parts.append(f"{percent(self.coverage)} of the group meets the rule")
+        if self.precision < 1:
+            parts.append(f"{percent(self.precision)} of the records that meet the rule are in it")
+        return "; ".join(parts)
+
+    @property
+    def is_shortfall(self) -> bool:
+        return self.kind != "group" and self.observed < self.expected
 
 
 @dataclass(frozen=True)

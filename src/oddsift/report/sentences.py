@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 
+from oddsift.monitoring.calendar import Span
 from oddsift.monitoring.timeline import MonitorResult
-from oddsift.patterns.pattern import Pattern, Recurrence
+from oddsift.patterns.pattern import Recurrence
 from oddsift.result import ScanResult
-from oddsift.runtime.words import counted, percent
+from oddsift.runtime.words import against, counted
 from oddsift.scanning import DEFAULT_METHOD
+
+KNOWN_TITLE = "Known patterns that came again, and raise no alert"
+FIRST_RECORDS = 8
 
 
 def probability(value: float, is_bound: bool = False) -> str:
@@ -20,17 +24,6 @@ def p_equals(value: float, is_bound: bool = False) -> str:
     """For running text: "p = 0.031" or "p < 0.001"."""
     spelled = probability(value, is_bound)
     return f"p {spelled}" if spelled.startswith("<") else f"p = {spelled}"
-
-
-def expected_count(expected: float) -> str:
-    if expected < 0.1:
-        return "under 0.1"
-    return f"{expected:.1f}" if expected < 9.95 else f"{expected:,.0f}"
-
-
-def against(observed: int, expected: float) -> str:
-    """For example "472 records, against 17 expected"."""
-    return f"{counted(observed, 'record')}, against {expected_count(expected)} expected"
 
 
 def verdict(result: ScanResult) -> str:
@@ -64,36 +57,35 @@ def set_aside(result: ScanResult) -> str:
 
 def monitor_verdict(result: MonitorResult) -> str:
     """This run of the monitor in one sentence."""
-    fresh = result.periods[len(result.periods) - result.fresh :]
-    if not fresh and not result.alerts:
+    if not result.periods:
+        return "No period can be scanned yet."
+    if not result.fresh and not result.alerts:
         return "No new period since the last run."
-    judged = sum(period.p_value is not None for period in fresh)
-    if not judged and not result.alerts:
+    if not _judged(result) and not result.alerts:
         return "No period could be judged."
     new = len({finding.number for finding in result.alerts})
     found = f"Found {counted(new, 'new pattern')}" if new else "Nothing new found"
-    return f"{found} in {counted(judged, 'period')} of {result.every}."
+    return f"{found} in {Span.parse('every', result.every).spelled(_judged(result))}."
 
 
 def monitor_comparison(result: MonitorResult) -> str:
-    return f"Each is compared with up to {result.history} before it, at level {result.level:g}."
+    """What each period was compared with, and how many of so many would be flagged anyway."""
+    compared = f"Each period is compared with up to {result.history} before it"
+    by_chance = result.level * _judged(result)
+    flagged = f" Chance alone may flag about {by_chance:,.0f} of them." if by_chance >= 1 else ""
+    return f"{compared}, at level {result.level:g}.{flagged}"
 
 
-def rule_fit(pattern: Pattern) -> str:
-    """How well the rule fits the group; empty if it is exact."""
-    parts = []
-    if pattern.coverage < 1:
-        parts.append(f"{percent(pattern.coverage)} of the group meets the rule")
-    if pattern.precision < 1:
-        parts.append(f"{percent(pattern.precision)} of the records that meet the rule are in it")
-    return "; ".join(parts)
+def _judged(result: MonitorResult) -> int:
+    return sum(period.p_value is not None for period in result.fresh_periods)
 
 
 def recurrence(known: Recurrence) -> str:
     return f"{known.name}: {against(len(known.rows), known.expected)}"
 
 
-def first_few(labels: Sequence[object], total: int) -> str:
-    """For example "3, 8, 21 and 469 more"."""
-    more = f" and {total - len(labels):,} more" if total > len(labels) else ""
-    return ", ".join(map(str, labels)) + more
+def first_records(rows: Sequence[int], ids: Sequence[object] | None) -> tuple[str, str]:
+    """For example "rows" and "3, 8, 21 and 469 more". `ids` are those of the first rows."""
+    first = (rows if ids is None else ids)[:FIRST_RECORDS]
+    more = f" and {len(rows) - len(first):,} more" if len(rows) > len(first) else ""
+    return "rows" if ids is None else "ids", ", ".join(map(str, first)) + more

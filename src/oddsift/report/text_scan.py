@@ -8,8 +8,8 @@ from oddsift.patterns.pattern import Pattern
 from oddsift.report import sentences
 from oddsift.report.terminal import Page
 from oddsift.result import ScanResult
+from oddsift.runtime.words import against
 
-_FIRST_ROWS = 8
 _LABEL_WIDTH = 9
 
 
@@ -22,23 +22,23 @@ def write_scan(page: Page, result: ScanResult) -> None:
         page.say(result.caveat[0].upper() + result.caveat[1:].rstrip(".") + ".", "yellow")
     for number, pattern in enumerate(result.patterns, 1):
         page.blank()
-        write_pattern(page, f"{number:>2}. ", pattern, result.records.ids)
+        _write_pattern(page, f"{number:>2}. ", pattern, result.records.ids)
     if result.known:
         page.blank()
-        page.say("Known patterns that came again, and raise no alert:", "bold")
+        page.say(f"{sentences.KNOWN_TITLE}:", "bold")
     for known in result.known:
         page.say(sentences.recurrence(known), lead="    ")
         _write_rows(page, "    ", known.rows, result.records.ids)
 
 
-def write_pattern(page: Page, lead: str, pattern: Pattern, ids: pl.Series | None) -> None:
+def _write_pattern(page: Page, lead: str, pattern: Pattern, ids: pl.Series | None) -> None:
     indent = " " * len(lead)
     page.say(pattern.rule, "bold", lead, "bold")
-    counts = sentences.against(pattern.observed, pattern.expected)
+    counts = against(pattern.observed, pattern.expected)
     p_value = sentences.p_equals(pattern.p_value, pattern.p_value_is_bound)
     page.say(f"{counts} ({p_value})", lead=indent)
-    if fit := sentences.rule_fit(pattern):
-        page.say(fit, lead=indent + "fit".ljust(_LABEL_WIDTH))
+    if pattern.rule_fit:
+        page.say(pattern.rule_fit, lead=indent + "fit".ljust(_LABEL_WIDTH))
     for place, difference in enumerate(pattern.differences):
         page.say(difference.text, lead=indent + ("" if place else "differs").ljust(_LABEL_WIDTH))
     _write_rows(page, indent, pattern.rows, ids)
@@ -47,9 +47,10 @@ def write_pattern(page: Page, lead: str, pattern: Pattern, ids: pl.Series | None
 def _write_rows(page: Page, indent: str, rows: Sequence[int], ids: pl.Series | None) -> None:
     if not rows:
         return
-    first = sorted(rows)[:_FIRST_ROWS]
-    label, shown = ("rows", first) if ids is None else ("ids", ids.gather(first).to_list())
-    page.say(sentences.first_few(shown, len(rows)), lead=indent + label.ljust(_LABEL_WIDTH))
+    rows = sorted(rows)
+    first_ids = None if ids is None else ids.gather(rows[: sentences.FIRST_RECORDS]).to_list()
+    label, named = sentences.first_records(rows, first_ids)
+    page.say(named, lead=indent + label.ljust(_LABEL_WIDTH))
 
 
 def pattern_frame(result: ScanResult) -> pl.DataFrame:

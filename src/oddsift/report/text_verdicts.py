@@ -9,7 +9,7 @@ from oddsift.model import Model
 from oddsift.report.terminal import Heading, Page
 from oddsift.report.text_lists import write_frame
 from oddsift.review import Question, Review
-from oddsift.runtime.words import counted
+from oddsift.runtime.words import clipped, counted
 from oddsift.tables.records import MISSING
 
 _LONGEST_VALUE = 200
@@ -17,8 +17,7 @@ _WIDEST_NAME = 30
 
 
 def _value(value: object) -> str:
-    text = MISSING if value is None else str(value)
-    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 3] + "..."
+    return clipped(MISSING if value is None else str(value), _LONGEST_VALUE)
 
 
 def _subject(pattern: str | None, records: int, values: Mapping[str, object]) -> str:

@@ -73,7 +73,7 @@ def monitor(
     result = oddsift.monitor(
         events,
         every=every,
-        history=int(history) if history and history.isdecimal() else history,
+        history=history,
         start=start,
         until=until,
         level=level,

@@ -11,14 +11,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from oddsift.report import sentences
+from oddsift.runtime import words
 from oddsift.runtime.files import FilePath, replacing
-from oddsift.runtime.words import percent
 
 _MOST_CHARACTERS = 400
 
 
 def clipped(text: str, most: int = _MOST_CHARACTERS) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
+    return words.clipped(text, most)
 
 
 def embedded(data: object) -> str:
@@ -46,8 +46,13 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["sentences"] = sentences
-    environment.filters |= {"percent": percent, "clipped": clipped}
+    environment.globals |= {
+        "sentences": sentences,
+        "counted": words.counted,
+        "against": words.against,
+        "expected_count": words.expected_count,
+    }
+    environment.filters |= {"percent": words.percent, "clipped": clipped}
     return environment
 
 

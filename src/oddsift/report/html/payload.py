@@ -11,7 +11,6 @@ from oddsift.report.html.page import clipped, embedded, weight
 from oddsift.tables.spreadsheet import guarded
 
 MOST_LISTED = 1000
-MOST_EXAMPLES = 200  # of a pattern, in the saved verdicts
 _LIST_BYTES = 350_000
 _VALUE_BYTES = 700_000
 

@@ -1,11 +1,11 @@
 """The map of how unlikely each value of a pattern's records is, beside that of other records."""
 
-from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
+from oddsift.lists.shortlist import evenly_spaced
 from oddsift.patterns.pattern import Pattern
 from oddsift.result import ScanResult
 from oddsift.runtime.compiled import Ints
@@ -30,13 +30,6 @@ class SurpriseMap(NamedTuple):
     more_columns: int
 
 
-def spread(rows: Sequence[int] | Ints, most: int) -> Ints:
-    """At most `most` of the rows, evenly spaced."""
-    return np.asarray(rows, np.int64)[
-        np.linspace(0, len(rows) - 1, min(most, len(rows)), dtype=int)
-    ]
-
-
 class Mapper:
     def __init__(self, result: ScanResult) -> None:
         self.normal, self.records = result.normal, result.records
@@ -44,13 +37,13 @@ class Mapper:
         ordinary = np.ones(result.batch_rows, np.bool_)
         for rows in [p.rows for p in result.patterns] + [known.rows for known in result.known]:
             ordinary[list(rows)] = False
-        self.others = spread(np.flatnonzero(ordinary), _MOST_RECORDS // 2)
+        self.others = evenly_spaced(np.flatnonzero(ordinary), _MOST_RECORDS // 2)
 
     def map(self, pattern: Pattern) -> SurpriseMap | None:
         """The columns that most set the group apart, with like records next to each other."""
         if not pattern.rows or not self.names:
             return None
-        members = spread(pattern.rows, _MOST_RECORDS)
+        members = evenly_spaced(pattern.rows, _MOST_RECORDS)
         ranges = self.normal.pvalue_ranges(self.records.take(np.append(members, self.others)))
         shades = np.searchsorted(ODDS, 1 / ranges.mean(axis=2)).T
         group, others = shades[:, : len(members)], shades[:, len(members) :]

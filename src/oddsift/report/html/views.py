@@ -9,10 +9,11 @@ from markupsafe import Markup
 
 from oddsift.lists.frames import free_name
 from oddsift.lists.hidden import Hidden
+from oddsift.lists.shortlist import evenly_spaced
 from oddsift.monitoring.timeline import Finding, MonitorResult, Period
 from oddsift.report.html import page, timeline
-from oddsift.report.html.payload import LIST_COLUMNS, MOST_EXAMPLES, MOST_LISTED, Examples, payload
-from oddsift.report.html.surprise import ODDS, Mapper, spread
+from oddsift.report.html.payload import LIST_COLUMNS, MOST_LISTED, Examples, payload
+from oddsift.report.html.surprise import ODDS, Mapper
 from oddsift.result import ScanResult
 from oddsift.tables import NO_TIME, Records, Schema
 from oddsift.tables.text import as_written
@@ -36,7 +37,7 @@ def scan(result: ScanResult) -> str:
         return Examples(rows, as_written(result.records.take(rows)), rule)
 
     patterns = {
-        str(number): examples(spread(pattern.rows, MOST_EXAMPLES).tolist(), pattern.rule)
+        str(number): examples(evenly_spaced(pattern.rows).tolist(), pattern.rule)
         for number, pattern in zip(cards, result.patterns, strict=False)
         if pattern.rows
     }
@@ -76,11 +77,12 @@ def ranking(
 
 
 def monitor(result: MonitorResult) -> str:
-    """Where not everything fits, this run's periods are kept first, and then the strongest."""
+    """This run's periods come first, then those with a new pattern, and then the strongest."""
     periods, first_fresh = result.periods, len(result.periods) - result.fresh
 
-    def priority(place: int, findings: Sequence[Finding]) -> tuple[bool, float]:
-        return place < first_fresh, -max(map(timeline.strength, findings), default=0)
+    def priority(place: int, findings: Sequence[Finding]) -> tuple[bool, bool, float]:
+        nothing_new = all(finding.status != "new" for finding in findings)
+        return place < first_fresh, nothing_new, -max(map(timeline.strength, findings), default=0)
 
     eventful = [place for place, period in enumerate(periods) if period.findings or period.known]
     eventful.sort(key=lambda place: priority(place, periods[place].findings))

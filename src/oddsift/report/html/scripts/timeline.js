@@ -1,4 +1,4 @@
-// The order of a monitor's periods, which arrive strongest first.
+// The order of a monitor's periods, which arrive most important first.
 const byStrength = [...document.querySelectorAll("#periods details")];
 const placeInTime = (period) => Number(period.id.replace("period-", ""));
 const byTime = [...byStrength].sort((one, other) => placeInTime(other) - placeInTime(one));
