@@ -227,7 +227,12 @@ def rank(
     """Rank a table against itself, each record against the others. `settings` go to `fit`."""
     wanted, table = Wanted(top, fdr, by, values), settled(table)
     with connected(cluster):
-        return replace(fit(table, **settings).ranker, own=True).rank(table, wanted)
+        return fit_to_itself(table, **settings).ranker.rank(table, wanted)
+
+
+def fit_to_itself(table: Table, **settings: Any) -> Model:
+    """A model for this table alone, which leaves each record out of its own counts."""
+    return Model(replace(fit(table, **settings).ranker, own=True))
 
 
 def load(path: FilePath) -> Model:

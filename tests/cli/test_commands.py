@@ -101,6 +101,17 @@ def test_rank_by_rate_and_by_group(run):
     assert "wipe" in Path("r.html").read_text(encoding="utf-8")
 
 
+def test_rank_opens_with_a_verdict(run):
+    assert run("rank new.csv --model old.oddsift").out.startswith("At least 20 records stand out.")
+    assert run("rank clean.csv --model old.oddsift").out.startswith("No record stands out.")
+
+
+def test_a_table_against_itself_shows_no_p_values(run):
+    out = run("rank old.csv --report r.html").out
+    assert "p_value" not in out and "q-value" not in Path("r.html").read_text(encoding="utf-8")
+    assert run("rank old.csv --history ./old.csv").out == out
+
+
 def test_a_report_leaves_the_list_as_it_is(run):
     line = "rank new.csv --model old.oddsift"
     assert run(f"{line} --report r.html").out == run(line).out

@@ -89,7 +89,6 @@ def test_verdicts_by_id_with_the_batch(run, folder):
         (f"{FEEDBACK} --list -o old.oddsift", "is an input"),
         (f"{FEEDBACK} --undo 1", "no verdict number 1"),
         (f"{FEEDBACK} --undo first", "--undo takes"),
-        ("review new.csv", "--history"),
         ("review - --model old.oddsift", "name files"),
         (f"{REVIEW} --verdicts new.csv", "is an input"),
         (f"{REVIEW} --verdicts clean.csv", "clean.csv: no column of verdicts"),
@@ -128,3 +127,11 @@ def test_no_verdict_is_lost_with_the_process(run, start, ending):
     rows = asked(shown.decode())
     assert saved() == list(zip(rows, ["interesting", "normal", "interesting"], strict=False))
     assert asked(run(REVIEW).out) == rows[3:]
+
+
+def test_a_review_needs_no_history(run):
+    first = run("rank old.csv --top 1 --format json").json()[0]
+    status, out, _ = run("review old.csv", b"i\nn\nq\n")
+    assert status == 0
+    assert f"Row {first['row']}," in out
+    assert "2 verdicts, 1 interesting" in out

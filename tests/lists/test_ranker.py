@@ -140,9 +140,9 @@ def test_no_record_vouches_for_itself(history, detector):
     assert "never seen" in ranked.filter(row=11)["reason"].item()
 
 
-def test_a_table_against_itself_says_that_fdr_cannot_work(history, caplog):
-    assert oddsift.rank(history, fdr=0.1, id="ticket").is_empty()
-    assert "give a history" in caplog.text
+def test_a_table_against_itself_refuses_fdr(history):
+    with pytest.raises(oddsift.InputError, match="needs a history"):
+        oddsift.rank(history, fdr=0.1, id="ticket")
 
 
 @pytest.mark.parametrize("detector", DETECTORS)

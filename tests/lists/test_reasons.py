@@ -37,7 +37,7 @@ def test_a_rare_pair_is_told_with_the_historys_counts(history):
     model = oddsift.fit(history, id="ticket", context=["user"])
     commands = history.filter(user="fred")["command"]
     assert reasons(model, one(command="execute")) == [
-        f"command = execute is rare for user = fred: {(commands == 'execute').sum()} of "
+        f"command = execute is rare when user = fred: {(commands == 'execute').sum()} of "
         f"{len(commands):,}; usually edit ({(commands == 'edit').mean():.0%})"
     ]
 
@@ -51,7 +51,7 @@ def test_a_far_number_is_told_with_the_historys_counts(model, history):
 def test_a_number_is_judged_in_its_context(history):
     scaled = pl.when(user="fred").then(pl.col("bytes") * 100).otherwise("bytes").alias("bytes")
     model = oddsift.fit(history.with_columns(scaled), id="ticket", context=["user"])
-    assert re.match(r"bytes = 150 is low for user = fred: 0 of ", reasons(model, one())[0])
+    assert re.match(r"bytes = 150 is low when user = fred: 0 of ", reasons(model, one())[0])
 
 
 def test_an_ordinary_record_is_called_so(model):
@@ -64,17 +64,22 @@ def test_two_causes_are_both_told(model):
     assert "site = moon was never seen" in told and "above anything seen" in told
 
 
-def test_a_surge_of_ordinary_records_is_told_with_true_shares(model, history):
+def test_a_surge_of_ordinary_records_is_told_with_true_counts(model, history):
     kind = {"user": "ann", "command": "copy", "site": "west"}
     table = with_cells(log(2_000, 4), range(300), **kind)
     told = reasons(model, table)[0]
-    named, now, before = re.search(r"with (.*) are more .*: (.*)%, against (.*)% in", told).groups()
+    counts = r"surge where (.*): (\d+) in 2,000 records, against ([\d.]+) expected"
+    named, now, expected = re.search(counts, told).groups()
     conditions = dict(condition.split(" = ") for condition in named.split(" and "))
     assert conditions.items() <= kind.items()
-    for share, rows in (now, table), (before, history):
-        assert float(share) == pytest.approx(
-            100 * len(rows.filter(**conditions)) / len(rows), abs=0.5
-        )
+    assert int(now) == len(table.filter(**conditions))
+    assert float(expected) == pytest.approx(0.4 * len(history.filter(**conditions)), abs=0.5)
+
+
+def test_a_new_user_is_said_to_have_no_habits(history):
+    model = oddsift.fit(history, id="ticket", context=["user"])
+    (told,) = reasons(model, one(user="zed", site="moon"))
+    assert told.startswith("user = zed is new") and "site = moon was never seen" in told
 
 
 def test_a_new_code_among_flags_was_never_seen(fit):

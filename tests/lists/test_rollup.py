@@ -58,7 +58,9 @@ def test_one_very_bad_record_among_many_leads(model, hosts):
 
 def test_many_mildly_odd_records_lead_and_the_busiest_does_not(model, hosts):
     table = with_cells(hosts, range(2_400, 4_000, 80), bytes=500.0)
-    assert model.rank(table, by="host", fdr=0.05)["host"].to_list() == ["h2"]
+    ((host, reason),) = model.rank(table, by="host", fdr=0.05)["host", "reason"].rows()
+    assert host == "h2"
+    assert reason.startswith("20 of its 20 records are unusual, against 2.0 expected")
 
 
 def test_a_quiet_user_is_not_odd_for_being_quiet():
@@ -87,5 +89,5 @@ def test_a_table_rolls_up_against_itself(hosts):
 
 
 def test_an_unknown_column_is_named(model, batch):
-    with pytest.raises(oddsift.InputError, match="'hots'"):
-        model.rank(batch, by="hots")
+    with pytest.raises(oddsift.InputError, match=r"'sight'.*did you mean 'site'"):
+        model.rank(batch, by="sight")

@@ -141,6 +141,14 @@ class Source(Learning):
             return oddsift.load(self.model)
         return oddsift.fit(self.history, cluster=cluster, **self.keywords())
 
+    def open_for(self, batch: str, cluster: str | None = None) -> "Model":
+        """With no history but the batch itself, no record may vouch for itself."""
+        from oddsift.model import fit_to_itself
+
+        if self.model is None and {*map(Path, self.history or ())} <= {Path(batch)}:
+            return fit_to_itself(batch, cluster=cluster, **self.keywords())
+        return self.open(cluster)
+
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)

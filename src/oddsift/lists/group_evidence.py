@@ -1,7 +1,7 @@
 """Evidence against a user, host or provider, allowing for how many records it has.
 
 Two tests are joined: that of the group's worst record, and that of the sum of its records'
-excesses, where a record's excess is how far its log p-value lies below that of `_NOTABLE`.
+excesses, where a record's excess is how far its log p-value lies below that of `NOTABLE`.
 """
 
 import math
@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsift.ranking.calibration import Calibration
-from oddsift.runtime.compiled import Floats, Ints
+from oddsift.runtime.compiled import Flags, Floats, Ints
 
-_NOTABLE = 0.1
+NOTABLE = 0.1
 _TAIL_SCORES = 30
 # Groups of this many records, if there are this many of them, show how much groups differ.
 _SETTLED_RECORDS, _SETTLED_GROUPS = 20, 8
@@ -21,11 +21,12 @@ _SETTLED_RECORDS, _SETTLED_GROUPS = 20, 8
 class GroupEvidence(NamedTuple):
     scores: Floats
     pvalues: Floats
+    by_number: Flags  # whether it has more notable records than chance would give
 
 
 def excesses(calibration: Calibration, scores: Floats) -> Ints:
     """In millionths, since whole numbers add up alike in any order."""
-    excess = np.maximum(np.log(_NOTABLE / calibration.pvalues(scores)), 0)
+    excess = np.maximum(np.log(NOTABLE / calibration.pvalues(scores)), 0)
     return np.asarray(np.rint(1e6 * excess), np.int64)
 
 
@@ -45,7 +46,9 @@ def weighed(
     logs = np.minimum(np.minimum(of_worst, of_sum) + tests, 0)
     credit = _beyond(calibration.reference[: -1 if own else None], worst)
     extended = np.minimum(of_worst - credit, of_sum) + tests
-    return GroupEvidence(np.maximum(-extended, 0), np.exp(np.maximum(logs, -700)))
+    return GroupEvidence(
+        np.maximum(-extended, 0), np.exp(np.maximum(logs, -700)), of_sum < math.log(0.05)
+    )
 
 
 def qvalues(pvalues: Floats) -> Floats:
@@ -71,7 +74,7 @@ def _log_sum_pvalues(calibration: Calibration, counts: Ints, sums: Ints) -> Floa
     """
     usual = excesses(calibration, calibration.reference) / 1e6
     # One record at the least p-value stands for whatever the reference was too short to show.
-    usual = np.append(usual, max(math.log(_NOTABLE * (len(usual) + 1)), 1))
+    usual = np.append(usual, max(math.log(NOTABLE * (len(usual) + 1)), 1))
     observed, expected = sums / 1e6, counts * usual.mean()
     # The reference is a sample too, and a busy group would magnify its error.
     variances = counts * usual.var() * (1 + counts / len(usual))

@@ -23,7 +23,7 @@ from oddsift.ranking.verdicts import Verdicts, reweighted
 from oddsift.runtime import progress
 from oddsift.runtime.checks import whole_number
 from oddsift.runtime.compiled import Floats
-from oddsift.runtime.messages import InputError, notice
+from oddsift.runtime.messages import InputError
 from oddsift.runtime.notices import collected
 from oddsift.tables import Records, Table
 from oddsift.tables.formats.frames import stacked
@@ -144,16 +144,18 @@ class Ranker:
         with progress.task("Ranking"):
             if wanted.by is not None:
                 by = rollup.column_named(self.normal.schema, wanted.by)
-                return rollup.rolled_up(self._given(by).scorer, table, by, top, fdr, wanted.values)
+                return rollup.rolled_up(
+                    self._with_context(by).scorer, table, by, top, fdr, wanted.values
+                )
             if self.own and fdr is not None:
-                notice(
-                    "against itself a table's p-values are only ranks, so `fdr` keeps next to "
-                    "nothing; give a history, or use `top`"
+                raise InputError(
+                    "`fdr` needs a history: against itself, a table's p-values are only ranks. "
+                    "Use `top`, or give a history"
                 )
             chunks = Chunks(self.normal.schema, table)
             scorer = self.scorer if self.published else self.batch_scorer(chunks)
             parts = chunks.spread(partial(shortlist.judged_all, scorer, top, fdr))
-            return listed(scorer, *shortlist.merged_judgements(parts, scorer, top), wanted)
+            return _listed(scorer, *shortlist.merged_judgements(parts, scorer, top), wanted)
 
     def hidden_in_scores(self, table: Table, scored: pl.DataFrame) -> Hidden | None:
         """What the verdicts did to `scored`, which `score` gave. None if there are none."""
@@ -205,7 +207,7 @@ class Ranker:
             parts = np.full(records.codes.shape, np.nan)
         return explain.explained(scorer.rarities, records, positions, parts)
 
-    def _given(self, name: str) -> "Ranker":
+    def _with_context(self, name: str) -> "Ranker":
         """With a column as context, since a quiet user's every record would hold a rare value."""
         schema, flaggable = self.normal.schema, self.normal.flaggable
         index = rollup.modelled_index(schema, name)
@@ -233,7 +235,7 @@ class Ranker:
         return cls(normal, detector, state["seed"], published)
 
 
-def listed(scorer: Scorer, found: Shortlist, tally: Tally, wanted: Wanted) -> pl.DataFrame:
+def _listed(scorer: Scorer, found: Shortlist, tally: Tally, wanted: Wanted) -> pl.DataFrame:
     """The list, from the merged judgements of every chunk."""
     if wanted.fdr is not None:
         found = found.take(np.flatnonzero(tally.qvalues(found.scores) <= wanted.fdr))

@@ -2,20 +2,24 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from difflib import get_close_matches
 
 import numpy as np
 import polars as pl
 
 from oddsift.lists import frames, group_evidence
 from oddsift.lists.chunked import Chunk, Chunks, encoded
+from oddsift.lists.reasons.sentences import JOINT, ORDINARY
 from oddsift.lists.scorers import Scorer, reasons_of
 from oddsift.lists.shortlist import picked
 from oddsift.runtime.messages import InputError
+from oddsift.runtime.words import expected_count
 from oddsift.tables import Column, Role, Schema, Table
 from oddsift.tables.formats.frames import as_text
 from oddsift.tables.names import match, quoted
 
 _MERGED_AT_ONCE = 8
+_MANY = 1.5  # times the expected number of unusual records, for a reason to count them
 
 
 def column_named(schema: Schema, by: str) -> str:
@@ -42,11 +46,16 @@ def summed(chunk: Chunk, scorer: Scorer, by: str) -> pl.DataFrame:
     index = modelled_index(records.schema, by)
     keys = records.ids if index is None else frames.cells(records, index)
     if keys is None:
-        raise InputError(f"`by` names the column {quoted(by)}, which the table lacks")
+        others = [name for name in records.schema.names if name != by]
+        like = [name for name in others if by.casefold() in name.casefold()]
+        like = like or get_close_matches(by, others)
+        hint = f"; did you mean {quoted(like[0])}?" if like else ""
+        raise InputError(f"`by` names the column {quoted(by)}, which the table lacks{hint}")
     scores = scorer.scores(records, chunk.positions)
     lines = {
         "key": as_text(keys).replace("", None),
         "records": np.ones(len(records), np.int64),
+        "notable": (scorer.calibration.pvalues(scores) < group_evidence.NOTABLE).astype(np.int64),
         "sum": group_evidence.excesses(scorer.calibration, scores),
         "worst": scores,
         "row": chunk.positions,
@@ -79,7 +88,7 @@ def rolled_up(
         listed["key"].alias(frames.free_name(by, schema, frames.OF_GROUPS)),
         *listed["records", "score", "p_value", "q_value"],
         *frames.labelled(schema, rows, records.ids, frames.OF_GROUPS),
-        reasons_of(scorer, records, rows, listed["worst"].to_numpy()),
+        _reasons(listed, reasons_of(scorer, records, rows, listed["worst"].to_numpy())),
         *(frames.values_of(records, frames.OF_GROUPS) if values else []),
     ]
     # The column `by` would come again as the id or among the values.
@@ -88,19 +97,33 @@ def rolled_up(
 
 def _best_groups(scorer: Scorer, totals: pl.DataFrame, fdr: float | None) -> pl.DataFrame:
     counts, sums, worst = (totals[name].to_numpy() for name in ("records", "sum", "worst"))
-    scores, pvalues = group_evidence.weighed(
+    scores, pvalues, by_number = group_evidence.weighed(
         scorer.calibration, counts, sums, worst, scorer.rarities.own
     )
     listed = totals.with_columns(
-        score=scores, p_value=pvalues, q_value=group_evidence.qvalues(pvalues)
+        by_number=by_number, score=scores, p_value=pvalues, q_value=group_evidence.qvalues(pvalues)
     )
     if fdr is not None:
         listed = listed.filter(pl.col("q_value") <= fdr)
     return listed.sort("score", "worst", "row", descending=[True, True, False])
 
 
+def _reasons(listed: pl.DataFrame, of_worst: pl.Series) -> pl.Series:
+    """The worst record's reason, after the count of odd records where that is evidence too."""
+    texts = []
+    lines = listed["records", "notable", "by_number"].iter_rows()
+    for (records, notable, by_number), reason in zip(lines, of_worst, strict=True):
+        expected = group_evidence.NOTABLE * records
+        text = reason if records == 1 or reason == ORDINARY else f"its strangest record: {reason}"
+        if by_number and notable > _MANY * expected:
+            counts = f"{notable:,} of its {records:,} records are unusual"
+            text = f"{counts}, against {expected_count(expected)} expected{JOINT}{text}"
+        texts.append(text)
+    return pl.Series("reason", texts, pl.String)
+
+
 def _by_key(parts: list[pl.DataFrame]) -> pl.DataFrame:
     worst = pl.col("worst")
     first_worst = pl.col("row").filter(worst == worst.max()).min()
-    totals = pl.col("records", "sum").sum()
+    totals = pl.col("records", "notable", "sum").sum()
     return pl.concat(parts).group_by("key").agg(totals, worst.max(), first_worst)

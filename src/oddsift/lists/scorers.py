@@ -1,4 +1,4 @@
-"""The detectors behind one face: a score, its calibration and its reason."""
+"""One interface to every detector: a score, its calibration and its reason."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -45,7 +45,9 @@ def reasons_of(scorer: Scorer, records: Records, positions: Ints, scores: Floats
     unusual |= sentences.novel(records, normal.flaggable).any(axis=0)
     rows, texts = np.flatnonzero(unusual), [sentences.ORDINARY]
     for start, stop in workers.spans(len(rows), _EXPLAINED_CELLS // normal.schema.modelled):
-        texts += scorer.causes(records.take(rows[start:stop]), positions[rows[start:stop]]).tolist()
+        some = records.take(rows[start:stop])
+        causes = scorer.causes(some, positions[rows[start:stop]])
+        texts += sentences.after_new_contexts(causes, some).tolist()
     return pl.Series("reason", texts, pl.String).gather(np.cumsum(unusual) * unusual)
 
 

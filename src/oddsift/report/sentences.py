@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import polars as pl
+
 from oddsift.monitoring.calendar import Span
 from oddsift.monitoring.timeline import MonitorResult
 from oddsift.patterns.pattern import Recurrence
@@ -10,7 +12,13 @@ from oddsift.runtime.words import against, counted
 from oddsift.scanning import DEFAULT_METHOD
 
 KNOWN_TITLE = "Known patterns that came again, and raise no alert"
+LIST_KEY = (
+    "The p-value is how often an ordinary one scores this high. The q-value is the share of the "
+    "list, down to that line, that is expected to be ordinary."
+)
+ROW_KEY = "Rows count from 0, after the header."
 FIRST_RECORDS = 8
+_FALSE_LEADS = 0.05
 
 
 def probability(value: float, is_bound: bool = False) -> str:
@@ -53,6 +61,28 @@ def set_aside(result: ScanResult) -> str:
     if result.hidden_by_verdicts is None:
         return ""
     return f"Patterns marked normal hid {counted(result.hidden_by_verdicts, 'record')}."
+
+
+def ranking_verdict(qvalues: pl.Series, own: bool, noun: str = "record") -> tuple[str, str]:
+    """A list in one sentence, and what that means. `own` says that its p-values are only ranks."""
+    if own:
+        return "The strangest records of the table.", (
+            "Each is judged against all the others. Without a history, there is no telling "
+            "whether they are stranger than usual."
+        )
+    count = standing_out(qvalues)
+    if not count:
+        merely = "Those below are merely the strangest: every batch has some."
+        return f"No {noun} stands out.", merely if len(qvalues) else "The list is empty."
+    least = "At least " * (count == len(qvalues))
+    return (
+        f"{least}{counted(count, noun)} stand{'s' * (count == 1)} out.",
+        f"At most 1 in {1 / _FALSE_LEADS:.0f} of those is expected to be a false lead.",
+    )
+
+
+def standing_out(qvalues: pl.Series) -> int:
+    return int((qvalues <= _FALSE_LEADS).sum())
 
 
 def monitor_verdict(result: MonitorResult) -> str:

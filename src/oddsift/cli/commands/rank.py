@@ -1,21 +1,14 @@
 """oddsift rank"""
 
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-import oddsift
 from oddsift.cli.options import OUTPUT, Cluster, Count, Output, Report, Source
 from oddsift.cli.output import STANDARD_INPUT, deliver, guard
 from oddsift.runtime import progress
 from oddsift.runtime.cluster import connected
 from oddsift.runtime.messages import InputError, notice
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from oddsift.lists.hidden import Hidden
 
 _SCREENFUL = 20
 
@@ -53,41 +46,36 @@ def rank(
     from oddsift.report import text_lists
     from oddsift.tables import chunks
 
-    model = source.open(cluster) if source.model is not None or source.history else None
-
-    def ranking(wanted: Wanted) -> "pl.DataFrame":
-        with connected(cluster):
-            if model is None:
-                return oddsift.rank(new, **asdict(wanted), **source.keywords())
-            return model.ranker.rank(new, wanted)
-
-    def hidden_in(listed: "pl.DataFrame", wanted: Wanted) -> "Hidden | None":
-        with connected(cluster):
-            return None if model is None else model.ranker.hidden_in_list(new, wanted, listed)
-
+    model = source.open_for(new, cluster)
+    ranker = model.ranker
     screenful = top is None and fdr is None and output.chosen_format() == "table"
     # One more than a screenful tells whether any were left off. A report wants them all.
     most = _SCREENFUL + 1 if screenful and report is None else top
-    with progress.task("Ranking"):
-        listed = ranking(Wanted(most, fdr, by, values or bool(report and not by)))
-        hidden = hidden_in(listed, Wanted(_SCREENFUL if screenful else top, fdr, by))
+    with connected(cluster), progress.task("Ranking"):
+        listed = ranker.rank(new, Wanted(most, fdr, by, values or bool(report and not by)))
+        hidden = ranker.hidden_in_list(
+            new, Wanted(_SCREENFUL if screenful else top, fdr, by), listed
+        )
     if listed.is_empty() and next(chunks(new)).is_empty():
         raise InputError(f"{'standard input' if new == STANDARD_INPUT else new} has no rows")
     if report is not None:
         from oddsift.report import html
 
-        with progress.task("Writing the report"):
-            records = listed if by is None else ranking(Wanted(top, fdr, values=True))
-            unseen = hidden if by is None else hidden_in(records, Wanted(top, fdr))
-            html.write_ranking(records, model, report, hidden=unseen)
+        records, unseen = listed, hidden
+        with connected(cluster), progress.task("Writing the report"):
+            if by is not None:  # a report lists records, since verdicts are given on those
+                wanted = Wanted(top, None if ranker.own else fdr, values=True)
+                records = ranker.rank(new, wanted)
+                unseen = ranker.hidden_in_list(new, wanted, records)
+            html.write_ranking(records, model, report, unseen)
     if not values:
         listed = text_lists.without_values(listed)
     shown = listed.head(_SCREENFUL) if screenful else listed
-    shortened = len(shown) < len(listed)
     if hidden and output.chosen_format() != "table":
         notice(str(hidden))
+    view = text_lists.ListView(fdr, by, ranker.own, len(shown) < len(listed), hidden)
     deliver(
         output,
-        lambda page: text_lists.write_ranking(page, shown, fdr, shortened, hidden),
+        lambda page: text_lists.write_ranking(page, shown, view),
         lambda: counted_in(shown, hidden),
     )

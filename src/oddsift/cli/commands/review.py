@@ -30,13 +30,14 @@ def review(
 ) -> None:
     """Judge records one at a time. Each verdict re-ranks the rest.
 
-    Every verdict is saved at once, and the same command resumes where you stopped.
+    Every verdict is saved at once, and the same command resumes where you stopped. With neither
+    --model nor --history, the table is ranked against itself.
 
     Args:
         new: The batch: a file, a folder or a quoted pattern.
         verdicts: Where the verdicts are kept. For new.csv, the default is new-verdicts.csv.
     """
-    source.check()
+    source.check(required=False)
     if STANDARD_INPUT in (new, verdicts, *(source.history or ())):
         raise InputError("a review reads your answers from standard input, so name files, not -")
     file = _default_file(new) if verdicts is None else verdicts
@@ -48,7 +49,7 @@ def review(
 
     page = Page(sys.stdout)
     with locked(Path(file).expanduser()):  # two reviews would write over each other's verdicts
-        session = source.open().review(new, file)
+        session = source.open_for(new).review(new, file)
         text_verdicts.write_opening(page, session, file)
         with suppress(KeyboardInterrupt):
             _converse(page, session)

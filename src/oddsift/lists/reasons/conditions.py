@@ -1,10 +1,11 @@
-"""Numbers, shares and values as they are written in reasons."""
+"""Values, ranges and conditions as they are written in reasons."""
 
 from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
 
+from oddsift.runtime.words import clipped
 from oddsift.tables import Column, Records, Role
 from oddsift.tables.numbers import spelled
 from oddsift.tables.text import briefly
@@ -40,11 +41,11 @@ def label(records: Records, column: int, code: int) -> str:
     if code and known.role is Role.NUMBER:
         return bins(known, code, code)
     text = known.labels[code - 1] if 0 < code < known.arity else records.label(column, code)
-    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 3] + "..."
+    return clipped(text, _LONGEST_VALUE)
 
 
 def all_of(records: Records, columns: Iterable[int], codes: Iterable[int]) -> str:
-    """As in `user = fred and port missing`."""
+    """As in `user = fred and port is missing`, as a scan writes its rules."""
     return " and ".join(_condition(records, *pair) for pair in zip(columns, codes, strict=True))
 
 
@@ -52,10 +53,12 @@ def _condition(records: Records, index: int, code: int) -> str:
     """The outer bins are open, since they also take what lies beyond the history's range."""
     column = records.schema.columns[index]
     if code == 0:
-        return f"{column.name} missing"
+        return f"{column.name} is missing"
     if column.role is Role.NUMBER and len(column.edges):
         if code == 1:
-            return f"{column.name} < {_edge(column, column.edges[0])}"
+            return f"{column.name} is below {_edge(column, column.edges[0])}"
         if code == column.arity - 1:
-            return f"{column.name} >= {_edge(column, column.edges[-1])}"
-    return f"{column.name} = {label(records, index, code)}"
+            return f"{column.name} is {_edge(column, column.edges[-1])} or more"
+    value = label(records, index, code)
+    is_range = column.role is Role.NUMBER and " " in value
+    return f"{column.name} {'is' if is_range else '='} {value}"

@@ -124,7 +124,7 @@ class _Writer:
         name, counted = self.column.name, f"{case.seen:,} of {case.out_of:,}"
         value = conditions.label(self.records, self.index, case.code)
         rarity = "rare" if case.seen <= _RARE * case.out_of else "uncommon"
-        where = f" for {given}" if given else ""
+        where = f" when {given}" if given else ""
         if case.seen > _UNCOMMON * case.out_of:
             reason = ""
         elif case.code == 0:

@@ -70,6 +70,18 @@ def reasons_in_batch(
     return _joined(_or_combination(first, records, parts), second)
 
 
+def after_new_contexts(texts: Texts, records: Records) -> Texts:
+    """A new user has no habits to be judged by, which may be all that is odd in a record."""
+    for index, column in enumerate(records.schema.columns[: records.schema.modelled]):
+        if column.context and not column.derived:
+            for row in np.flatnonzero(records.codes[index] >= column.arity).tolist():
+                subject = f"{column.name} = {_value(records, index, row)}"
+                texts[row] = (
+                    f"{subject} is new, so it is judged by others' habits{JOINT}{texts[row]}"
+                )
+    return texts
+
+
 def _causes(rarities: Rarities, records: Records, parts: Floats) -> tuple[Texts, Texts]:
     """Each record's first and second cause that the history's counts bear out, or else ""."""
     flaggable, everyone = rarities.normal.flaggable, np.arange(len(records))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from oddsift.lists.reasons import conditions
 from oddsift.runtime.compiled import Floats
-from oddsift.runtime.words import percent
+from oddsift.runtime.words import expected_count
 from oddsift.tables import Records
 from oddsift.tables.keys import KeyIndex, row_keys
 
@@ -42,9 +42,9 @@ def surges(
         if not ratio:
             return "", 0.0
         subject = conditions.all_of(records, *zip(*values, strict=True))
-        now, before = percent(new / len(sample)), percent(old / len(history))
-        claim = f"records with {subject} are more common in this batch"
-        return f"{claim}: {now}, against {before} in the history", ratio
+        expected = expected_count(old / len(history) * len(sample))
+        counts = f"{new:,} in {len(sample):,} records, against {expected} expected"
+        return f"it is part of a surge where {subject}: {counts}", ratio
 
     notable = np.flatnonzero(parts.sum(axis=0) > _LEAST_PART)
     leading = np.argsort(-parts[:, notable], axis=0, kind="stable")[:_MOST_COLUMNS]

@@ -18,11 +18,10 @@ def write_ranking(
     ranking: pl.DataFrame,
     model: Model | None,
     path: FilePath,
-    records: int | None = None,
     hidden: Hidden | None = None,
 ) -> None:
-    """`ranking` comes from `rank(values=True)`, and the batch had `records` rows, if known."""
-    page.write(views.ranking(ranking, model.schema if model else None, records, hidden), path)
+    """`ranking` comes from `rank(values=True)`."""
+    page.write(views.ranking(ranking, model, hidden), path)
 
 
 def write_monitor(result: MonitorResult, path: FilePath) -> None:

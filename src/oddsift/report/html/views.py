@@ -10,7 +10,9 @@ from markupsafe import Markup
 from oddsift.lists.frames import free_name
 from oddsift.lists.hidden import Hidden
 from oddsift.lists.shortlist import evenly_spaced
+from oddsift.model import Model
 from oddsift.monitoring.timeline import Finding, MonitorResult, Period
+from oddsift.report import sentences
 from oddsift.report.html import page, timeline
 from oddsift.report.html.payload import LIST_COLUMNS, MOST_LISTED, Examples, payload
 from oddsift.report.html.surprise import ODDS, Mapper
@@ -22,7 +24,6 @@ _Key = TypeVar("_Key")
 
 _CARD_BYTES = 400_000
 _PERIOD_BYTES = 400_000
-_FALSE_DISCOVERIES = 0.05
 
 
 def scan(result: ScanResult) -> str:
@@ -54,10 +55,10 @@ def scan(result: ScanResult) -> str:
     )
 
 
-def ranking(
-    ranked: pl.DataFrame, schema: Schema | None, records: int | None, hidden: Hidden | None = None
-) -> str:
-    top = ranked.head(MOST_LISTED)
+def ranking(ranked: pl.DataFrame, model: Model | None, hidden: Hidden | None) -> str:
+    schema, own = (model.schema, model.ranker.own) if model else (None, False)
+    verdict, meaning = sentences.ranking_verdict(ranked["q_value"], own)
+    top = ranked.head(MOST_LISTED).drop(["p_value", "q_value"] if own else [])
     after = top.columns[top.get_column_index("reason") + 1 :]
     listed = top.drop(name for name in after if name not in LIST_COLUMNS)
     # Without the values, a verdict would name no record that a model could learn from.
@@ -67,10 +68,10 @@ def ranking(
         ["records"],
         ["marks", "records"],
         payload({}, listed, Examples(top["row"].to_list(), values)),
-        ranked=len(ranked),
-        standing_out=int((ranked["q_value"] <= _FALSE_DISCOVERIES).sum()),
-        rate=_FALSE_DISCOVERIES,
-        records=records,
+        verdict=verdict,
+        meaning=meaning,
+        tone="" if own else "alert" if sentences.standing_out(ranked["q_value"]) else "calm",
+        only_ranks=own,
         hidden=hidden,
         schema=schema,
     )
