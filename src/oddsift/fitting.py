@@ -18,7 +18,7 @@ from oddsift.runtime import progress, workers
 from oddsift.runtime.messages import InputError, notice
 from oddsift.runtime.notices import collected
 from oddsift.tables import Options, Partition, Partitioned, Records, Schema, Table, learn_schema
-from oddsift.tables.formats.expected import Expected
+from oddsift.tables.formats.files import Expected
 from oddsift.tables.partitions import Sample
 
 LEAST_HISTORY = 20  # with fewer, no record could reach a p-value of 0.05
@@ -77,7 +77,8 @@ def _encoded(schema: Schema, sample: Sample) -> Records:
     if sample.total == len(sample.frame):
         return schema.encode(sample.frame)
     with collected():  # counting gives these notices, and with the table's own row numbers
-        return replace(replace(schema, _told=set()).encode(sample.frame), schema=schema)
+        records = schema.with_nothing_told().encode(sample.frame)
+    return replace(records, schema=schema)
 
 
 def _counted(table: Partitioned, schema: Schema, families: list[Family], sample: Sample) -> Census:

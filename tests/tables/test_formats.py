@@ -43,6 +43,9 @@ FORMS = {
     "no last line end": CSV.rstrip(),
     "blank lines": "\n" + CSV.replace("\n", "\n\n"),
     "rows of separators": CSV.replace("\n", "\n,,,,,,,\n", 5),
+    "two files joined": TABLE[:30].write_csv() + "\ufeff" + TABLE[30:].write_csv(),
+    "units": CSV.replace("\n", "\n,,,,EUR,pieces,,\n", 1),
+    "total": CSV + f"Total,,,,{TABLE['amount'].sum():.2f},,,\n",
     "title": "Orders, first quarter\nExported: today\n\n" + CSV,
     "padded title": "Orders,,,,,,,\n,,,,,,,\n" + CSV,
     "separator hint": "sep=;\n" + EUROPEAN,
@@ -191,8 +194,41 @@ def test_blank_lines_under_a_wide_header_take_no_memory(tmp_path):
 
 
 def test_what_is_passed_over_is_told(tmp_path, caplog):
-    read(written(tmp_path, "My title\na,b\nx,1\n,\ny,2\nTotal,3\n"))
-    assert all(part in caplog.text for part in ("My title", "1 blank row", "looks like a total"))
+    read(written(tmp_path, "My title\na,b\n,kg\nx,1\n,\ny,2\nz,3\na,b\nTotal,6\n"))
+    told = ("My title", "'kg'", "1 blank row", "1 repeated header", "which is a total")
+    assert all(part in caplog.text for part in told)
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "rows"),
+    [
+        ("-,[kg],m/s2", "x,1,1", 41),
+        ("x,unknown,unknown", "x,1,1", 42),
+        ("A17,unknown,unknown", "x,1,1", 42),
+        (",NA,NA", "x,1,1", 42),
+        (",inf,", "x,1,1", 42),
+        ("x,0,0", "Total,,80", 41),
+        ("x,0,0", 'Grand total:,"1,200.00",', 41),
+        ("x,0,0", "Total,35,2", 42),
+        ("x,0,0", "Total,diesel,80", 42),
+    ],
+)
+def test_units_and_totals_are_told_from_odd_records(first, last, rows, tmp_path):
+    text = "\n".join(["shop,weight,pull", first, *["x,30,2"] * 40, last, ""])
+    assert len(read(written(tmp_path, text))) == rows
+
+
+def test_a_total_that_sums_many_blocks(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "BLOCK_BYTES", 300)
+    assert len(read(written(tmp_path, "a,b\n" + "x,2\n" * 500 + "Total,1000\n"))) == 500
+
+
+def test_units_and_a_total_in_a_sheet(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        for position, row in enumerate([["a", "b"], ["", "kg"], *[["x", 1.5]] * 4, ["Sum", 6]]):
+            sheet.write_row(position, 0, row)
+    assert read(tmp_path / "book.xlsx").rows() == [("x", 1.5)] * 4
 
 
 def test_a_late_windows_1252_letter(tmp_path):

@@ -52,6 +52,10 @@ CASES = [
     ("x", [f"{n:x}" for n in RANDOM.integers(0, 2**60, ROWS)], Role.ID),
     ("x", [f"the pump at site {n} failed" for n in range(ROWS)], Role.TEXT),
     ("created_at", RANDOM.integers(1_700_000_000, 1_710_000_000, ROWS), Role.TIME),
+    ("ts", RANDOM.uniform(1.7e9, 1.71e9, ROWS), Role.TIME),
+    ("timestamp", RANDOM.uniform(45_000, 45_100, ROWS), Role.TIME),
+    ("time", 20240301100000 + 100 * RANDOM.integers(0, 60, ROWS), Role.TIME),
+    ("time", RANDOM.uniform(0, 50_000, ROWS), Role.NUMBER),
     ("x", [5] * ROWS, Role.CONSTANT),
     ("x", [None] * ROWS, Role.EMPTY),
 ]

@@ -24,13 +24,14 @@ def microseconds(moments):
         (["1.234,5", "1.000", "0,25"], [1234.5, 1000, 0.25]),
         (["1 234,5", "1\u00a0000", "2'500"], [1234.5, 1000, 2500]),
         (["$1,200.50", "-$3", "4 €"], [1200.5, -3, 4]),
+        (["R$ 12,50", "3 kr", "4 CAD"], [12.5, 3, 4]),
         (["(3.5)", "\u22124", "5-"], [-3.5, -4, -5]),
         (["12.3%", "7 %", "100%"], [0.123, 0.07, 1]),
         (["1e3", "+2", ".5"], [1000, 2, 0.5]),
         (["12,34,567.5", "1", "2"], [1234567.5, 1, 2]),
         (["12,500", "999", "1,001"], [12500, 999, 1001]),
         (["12.500", "999", "1.001"], [12500, 999, 1001]),
-        (["13:45", "12:30 AM", "06:00:00"], [13.75, 0.5, 6]),
+        (["13:45", "12:30 AM", "106:00:00"], [13.75, 0.5, 106]),
         (["inf", "-Infinity", "1e999", "1", "2"], [1e150, -1e150, 1e150, 1, 2]),
         (["1", "NA", "n/a", "null", "", "2", "3"], [1, *[np.nan] * 4, 2, 3]),
     ],
@@ -62,6 +63,14 @@ def test_the_historys_mark_governs_unless_a_batch_proves_its_own():
     assert schema.encode({"x": ["1.234", "2.5"]}).numbers[0, 0] == 1.234
 
 
+def test_a_history_of_large_whole_numbers_makes_points_mark_thousands():
+    large, small = learn_schema({"x": [5, 7_000, 90_000]}), learn_schema({"x": [5, 7, 9]})
+    assert large.encode({"x": ["12.345", "7"]}).numbers[0, 0] == 12_345
+    assert large.encode({"x": ["12.345", "7000"]}).numbers[0, 0] == 12.345
+    assert small.encode({"x": ["12.345", "7"]}).numbers[0, 0] == 12.345
+    assert [large.encode_one({"x": "12.345"})[1].item() for _ in range(2)] == [12_345] * 2
+
+
 def test_text_among_numbers_is_told_once_with_its_place(caplog, monkeypatch):
     monkeypatch.setattr(files, "CHUNK_CELLS", 20)
     parts = list(PLAIN.encode_chunks({"x": ["1", "2", "3", "oops", "bad", "6"]}))
@@ -88,12 +97,24 @@ def test_a_rare_word_leaves_a_history_numeric():
         "%a, %d %b %Y %H:%M:%S GMT",
         "%d/%b/%Y:%H:%M:%S +0000",
         "%Y%m%dT%H%M%S",
+        "%Y-%b-%d %H:%M",
+        "%Y年%m月%d日 %H:%M",
+        "%a %b %d %H:%M:%S UTC %Y",
+        "%b %d, %Y @ %H:%M:%S.000",
+        "%Y-%m-%d %H:%M:%S EST",
+        "%Y-%m-%d %H:%M:%S +0000 UTC",
+        "%Y-%m-%dT%H:%M:%S+00:00[Europe/London]",
     ],
 )
 def test_dates(layout):
     table = {"t": [moment.strftime(layout) for moment in MOMENTS], "x": ["a", "b"] * 20}
     assert reading(table) == reading(table | {"t": MOMENTS})
     assert reading(table)["times"] == microseconds(MOMENTS)
+
+
+def test_a_clock_is_not_taken_for_a_missing_year():
+    cells = ["Mar 1 2024 10:00", "Mar 2 2024 10:00", "Mar 3 10:15:30"]
+    assert parse_times({"t": cells}, "t")[2] == NO_TIME
 
 
 def test_zones_are_moved_to_utc():

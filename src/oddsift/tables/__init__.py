@@ -2,11 +2,12 @@
 
 from oddsift.tables.bins import bin_edges
 from oddsift.tables.columns import Column, Role
+from oddsift.tables.formats.paths import input_files
 from oddsift.tables.learning import learn_schema, parse_times
 from oddsift.tables.novelty import Novelty
 from oddsift.tables.options import Options
 from oddsift.tables.partitions import Partition, Partitioned, sample_size
-from oddsift.tables.reading import Table, chunks, input_files, read
+from oddsift.tables.reading import Table, chunks, read
 from oddsift.tables.records import Records
 from oddsift.tables.schema import Schema
 from oddsift.tables.streams import live

@@ -28,7 +28,8 @@ _QUANTITY_WORDS = vocabulary(
     "volume distance duration latency delay age score level population"
 )
 _MEASURE_WORDS = _COUNTING_WORDS | _QUANTITY_WORDS
-_TIME_WORDS = vocabulary("time timestamp ts date datetime epoch day dt at created updated")
+_DATE_WORDS = vocabulary("date datetime timestamp when")
+_TIME_WORDS = _DATE_WORDS | vocabulary("time ts epoch day dt at created updated")
 _HTTP_STATUSES = np.r_[100:104, 200:209, 300:309, 400:432, 451, 499:512]
 _SERVICE_PORTS = np.array([21, 22, 23, 25, 53, 80, 123, 143, 443, 445, 993, 3306, 3389, 8080])
 
@@ -52,8 +53,6 @@ def judge_integers(name: str, values: Floats, counts: Ints) -> tuple[Role, str]:
     named = words(name)
     rows = int(counts.sum())
     near_unique = len(values) >= NEAR_UNIQUE * rows and (rows >= FEW_ROWS or is_named_as_key(name))
-    if unit := time_unit(name, values):
-        return Role.TIME, f"times, written as {unit}"
     measured = not _MEASURE_WORDS.isdisjoint(named) and not is_named_as_code(name)
     if measured or values[0] < -1:
         if near_unique and _QUANTITY_WORDS.isdisjoint(named) and _never_repeats(values, rows):
@@ -75,8 +74,8 @@ def time_unit(name: str, values: Floats) -> str | None:
         return None
     unit = times.unit_of(values)
     since_1970 = any(0.9 < values[0] / s <= values[-1] / s < 2.6 for s in (1e9, 1e12, 1e15, 1e18))
-    spreadsheet = "date" in words(name) and unit == "spreadsheet days"
-    return unit if unit == "yyyymmdd" or since_1970 or spreadsheet else None
+    spreadsheet = unit == "spreadsheet days" and not _DATE_WORDS.isdisjoint(words(name))
+    return unit if unit in times.COMPACT or since_1970 or spreadsheet else None
 
 
 def _never_repeats(values: Floats, rows: int) -> bool:

@@ -85,4 +85,4 @@ class Novelty:
             why = f"{column.why.rpartition(' from ')[0]} from {spelled(low)} to {spelled(high)}"
             whole = column.whole and not self.fractional[place]
             columns[index] = replace(column, why=why, low=low, high=high, whole=whole)
-        return replace(schema, columns=tuple(columns), _told=set())
+        return replace(schema, columns=tuple(columns)).with_nothing_told()

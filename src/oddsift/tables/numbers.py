@@ -16,9 +16,12 @@ GAPS = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "none", "nil", "\\n"}
     | {"?", "-", "--", ".", "\u2013", "\u2014"}
 )
-CLOCK = r"(?i)^(\d{1,2}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?$"
+CLOCK = r"(?i)^(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?$"
 
-_CURRENCY = r"[$€£¥₹]|\b(?:USD|EUR|GBP|CHF)\b"
+_CURRENCY = (
+    r"(?:\b(?:US|CA?|AU?|NZ|HK|R|S))?\$|[€£¥₹₩₽₺₪]|"
+    r"\b(?:USD|EUR|GBP|CHF|CAD|AUD|NZD|JPY|CNY|INR|BRL|MXN|ZAR|SEK|NOK|DKK|PLN|CZK|kr|zł|Kč)\b"
+)
 _NUMBERLIKE = re.compile(rf"(?i)(?:[-+\u2212\d\s.,'\u2019()%:e]|{_CURRENCY}|inf(?:inity)?|[ap]m)+")
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _STYLES = {

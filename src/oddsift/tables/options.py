@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from itertools import combinations
 
 from oddsift.runtime.messages import InputError
-from oddsift.tables.names import listed, match, quoted
+from oddsift.tables.names import fold, listed, match, quoted
 
 _LISTS = ("ignore", "context", "categorical", "numeric", "exact")
 _EXCLUSIVE = ("time", "id", "ignore", "categorical", "numeric")
@@ -65,6 +66,6 @@ class Options:
 
 
 def no_such_column(option: str, name: str, columns: Sequence[str]) -> InputError:
-    return InputError(
-        f"`{option}` names the column {quoted(name)}, but the table has only {listed(columns, 20)}"
-    )
+    close = get_close_matches(name, columns) or [c for c in columns if fold(name) in fold(c)]
+    hint = f"did you mean {listed(close, 3)}?" if close else f"it has {listed(columns, 20)}"
+    return InputError(f"`{option}` names the column {quoted(name)}, which the table lacks; {hint}")

@@ -12,8 +12,9 @@ import polars as pl
 from oddsift.runtime import workers
 from oddsift.runtime.compiled import Floats
 from oddsift.tables.formats import files
-from oddsift.tables.formats.expected import NOTHING, Expected
+from oddsift.tables.formats.files import NOTHING, Expected
 from oddsift.tables.formats.frames import stacked
+from oddsift.tables.formats.paths import is_on_disk, paths_of
 from oddsift.tables.reading import Table, chunks, read
 
 SPLIT_CELLS = 20_000_000  # a smaller table is not worth splitting among this machine's threads
@@ -45,12 +46,12 @@ class Partitioned:
     """
 
     def __init__(self, table: Table) -> None:
-        paths = files.paths_of(table)
+        paths = paths_of(table)
         self.table = table if paths or isinstance(table, pl.LazyFrame) else read(table)
         self.remote = workers.cluster_in_force.get() is not None
         self.split: list[Partition] = []
         self.shape = (0, 0)  # known only if it is split
-        if paths and all(map(files.is_on_disk, paths)):
+        if paths and all(map(is_on_disk, paths)):
             if self.remote:
                 self._split([path.absolute() for path in paths], least_cells=1)
             elif all(map(files.is_parquet, paths)):

@@ -41,7 +41,7 @@ class Profile:
             return False
         if times.is_typed(self.cells):
             return self.cells.null_count() < len(self.cells)
-        dated = [text for text in self.probe if text[-1:].isalnum() and len(text) > 5]
+        dated = [text for text in self.probe if len(text) > 5]
         return sum(map(times.looks_like_time, dated)) > 0.8 * len(self.probe)
 
     @cached_property

@@ -11,20 +11,15 @@ from oddsift.runtime.messages import InputError, notice
 from oddsift.runtime.workers import thread_count
 from oddsift.tables import limits
 from oddsift.tables.formats import files
-from oddsift.tables.formats.expected import NOTHING, Expected
-from oddsift.tables.formats.frames import first_line, from_memory, stacked
-from oddsift.tables.names import fold, listed, match
+from oddsift.tables.formats.files import NOTHING, Expected
+from oddsift.tables.formats.frames import first_line, from_memory, stacked, with_absent
+from oddsift.tables.formats.paths import paths_of, source_name
+from oddsift.tables.names import listed, match
 
 _GATHERED_BYTES = 48 * limits.MIB
-_TOTALS = ("total", "totals", "grand total", "sum")
 
 Table: TypeAlias = Any
 """A path, glob, folder, "-" or list of these; or a Polars (also lazy), pandas or Arrow table."""
-
-
-def input_files(table: Table) -> list[Path]:
-    """The files on disk that `table` stands for."""
-    return [path for path in files.paths_of(table) if path != files.STANDARD_INPUT]
 
 
 def read(table: Table, expected: Expected = NOTHING) -> pl.DataFrame:
@@ -71,7 +66,7 @@ def one_ahead(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 
 
 def _frames(table: Table, expected: Expected, whole: bool) -> Iterator[pl.DataFrame]:
-    if paths := files.paths_of(table):
+    if paths := paths_of(table):
         yield from _of_files(paths, expected, whole)
     elif isinstance(table, pl.LazyFrame):
         try:
@@ -86,32 +81,23 @@ def _of_files(paths: list[Path], expected: Expected, whole: bool) -> Iterator[pl
     """Frames that each have every column seen so far, under its first spelling."""
     names: list[str] = []
     for path in paths:
-        frame = pl.DataFrame()
         for position, frame in enumerate(files.read_file(path, expected, whole)):
             if names and frame.columns != names:
                 found = match(names, frame.columns)
-                absent = [name for name in names if name not in found]
-                if position == 0 and absent:
-                    _tell_of_absent(absent, len(names), files.source_name(path))
+                if position == 0:
+                    _tell_of_absent([n for n in names if n not in found], names, source_name(path))
                 frame = frame.rename({spelling: name for name, spelling in found.items()})
-                frame = frame.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
-                frame = frame[list(dict.fromkeys(names + frame.columns))]
-                limits.check_columns(frame.width, files.source_name(path))
+                frame = with_absent(frame, names)[list(dict.fromkeys(names + frame.columns))]
+                limits.check_columns(frame.width, source_name(path))
             names = frame.columns
             yield frame
-        _tell_of_total(frame, files.source_name(path))
     if not names:
         yield pl.DataFrame()
 
 
-def _tell_of_absent(absent: list[str], known: int, source: str) -> None:
+def _tell_of_absent(absent: list[str], names: list[str], source: str) -> None:
     problem = f"{source} lacks columns that the files before it have: {listed(absent)}"
-    if 2 * len(absent) >= known:
+    if 2 * len(absent) >= len(names):
         raise InputError(problem)
-    notice(f"{problem}; they are read as missing")
-
-
-def _tell_of_total(last: pl.DataFrame, source: str) -> None:
-    texts = last.tail(1).select(pl.col(pl.String)).rows()
-    if any(fold(cell or "").rstrip(":") in _TOTALS for row in texts for cell in row[:2]):
-        notice(f"{source}: the last row looks like a total, and is read as a record like any other")
+    if absent:
+        notice(f"{problem}; they are read as missing")

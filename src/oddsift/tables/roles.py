@@ -107,6 +107,8 @@ def _judge_numbers(profile: Profile, values: Floats, counts: Ints) -> tuple[Role
         return Role.CATEGORY, "at most two different numbers"
     if not profile.typed and re.match(numbers.CLOCK, profile.probe[0]):
         return Role.NUMBER, "clock times, as hours"
+    if unit := time_unit(name, values):
+        return Role.TIME, f"times, written as {unit}"
     if whole:
         return judge_integers(name, values, counts)
     return (

@@ -1,7 +1,7 @@
 """The columns as they were at fit, which govern how every later table is read."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,11 +11,12 @@ from oddsift.runtime.compiled import Floats, Ints
 from oddsift.runtime.messages import notice
 from oddsift.tables.columns import Column, Role, columns_from_state, columns_state
 from oddsift.tables.encoding import Encoder
-from oddsift.tables.formats.expected import Expected
-from oddsift.tables.names import match
+from oddsift.tables.formats.files import Expected
+from oddsift.tables.formats.frames import with_absent
+from oddsift.tables.formats.paths import input_files
 from oddsift.tables.options import Options
 from oddsift.tables.partitions import Partition
-from oddsift.tables.reading import Table, input_files, one_ahead, read
+from oddsift.tables.reading import Table, one_ahead, read
 from oddsift.tables.records import Records
 from oddsift.tables.single import SingleEncoder
 
@@ -69,9 +70,7 @@ class Schema:
         """`encode_chunks` for a part of a table. A chunk may lack the `optional` columns."""
         encoder = Encoder(self, modelled_only, partition.start)
         for frame in one_ahead(partition.chunks(self.expected)):
-            found = match(optional, frame.columns)
-            absent = [pl.lit(None, pl.String).alias(name) for name in optional if name not in found]
-            yield encoder.encode(frame.with_columns(absent) if absent else frame)
+            yield encoder.encode(with_absent(frame, optional))
 
     def encode_one(self, record: Mapping[str, Any]) -> tuple[Ints, Floats]:
         """One record's `codes[modelled, 1]` and `numbers[numeric, 1]`, in microseconds."""
@@ -82,6 +81,9 @@ class Schema:
         if topic not in self._told:
             self._told.add(topic)
             notice(message)
+
+    def with_nothing_told(self) -> "Schema":
+        return replace(self, _told=set())
 
     def __getstate__(self) -> dict[str, Any]:
         """The fields alone, and a copy of the one that another thread may add to meanwhile."""

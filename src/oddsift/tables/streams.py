@@ -10,8 +10,8 @@ import polars as pl
 from oddsift.runtime.messages import InputError
 from oddsift.tables import limits
 from oddsift.tables.formats import delimited, header, json_records
-from oddsift.tables.formats.frames import from_records
-from oddsift.tables.formats.text import as_utf8, line_blocks
+from oddsift.tables.formats.frames import from_records, with_absent
+from oddsift.tables.formats.lines import as_utf8, line_blocks
 from oddsift.tables.names import match
 
 Malformed = Callable[[int, str], None]
@@ -86,7 +86,7 @@ class _JsonLines:
         return record
 
     def frame(self, rows: list[Any]) -> pl.DataFrame:
-        return json_records.with_fields(from_records(rows, _SOURCE), self.fields)
+        return with_absent(from_records(rows, _SOURCE), self.fields)
 
 
 def _numbered_lines(

@@ -24,21 +24,35 @@ MONTHS = (
 UNITS = {
     "steps": "a count of seconds with no calendar",
     "yyyymmdd": "year, month and day",
+    "yyyymmddhhmmss": "year, month, day and clock",
     "spreadsheet days": "a spreadsheet's days since 1900",
 } | {f"{part}seconds": f"{part}seconds since 1970" for part in ("", "milli", "micro", "nano")}
+COMPACT = {"yyyymmdd": ("%Y%m%d", 1), "yyyymmddhhmmss": ("%Y%m%d%H%M%S", 10**6)}
 
 _MONTHS = tuple(month[:3] for month in MONTHS)
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
+_ORDINAL = r"(?:st|nd|rd|th)?"
+_DATES = (
+    r"(?P<year1>[12]\d{3})[-/.年](?P<month1>\d\d?)[-/.月](?P<day1>\d\d?)日?",
+    r"(?P<year2>[12]\d{3})-(?P<month2>0[1-9]|1[0-2])",
+    r"(?P<year3>[12]\d{3})(?P<month3>\d\d)(?P<day2>\d\d)",
+    r"(?P<left>\d\d?)(?P<joint>[-/.]) ?(?P<right>\d\d?)[-/.] ?(?P<year4>[12]\d{3}|\d\d)",
+    rf"(?P<year5>[12]\d{{3}})[-/ ](?P<name1>{_MONTH})[-/ ](?P<day3>\d\d?)",
+    rf"(?P<day4>\d\d?){_ORDINAL}[-/. ]*(?P<name2>{_MONTH})[-/., ]*(?P<year6>\d{{4}}|\d\d)",
+    rf"(?P<name3>{_MONTH})[-/. ]+(?P<day5>\d\d?){_ORDINAL}"
+    r"(?:[-/, ]+(?P<year7>\d{4})|[-/,] ?(?P<year8>\d\d))?",  # or else the year comes last
+)
+_CLOCK = (
+    r"(?:[t ,:_]+| at | @ )(?P<hour>[01]?\d|2[0-4]):?(?P<minute>[0-5]\d)"
+    r"(?::?(?P<second>[0-6]\d)(?:[.,](?P<fraction>\d+))?)?\s?(?:(?P<half>[ap])\.?m\.?)?"
+)
+_ZONE = (
+    r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>[01]\d)(?::?(?P<zone_minute>[0-5]\d))?)?"
+    r"(?: ?(?:utc|(?:a?[ecmp][sd]|[cew]es?|[bij]s)t)| ?\[[\w/]+\])?"  # a name moves nothing
+)
 _MOMENT = (
-    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+)?(?:"
-    r"(?P<year1>[12]\d{3})(?:[-/.](?P<month1>\d\d?)[-/.](?P<day1>\d\d?)|-(?P<month2>0[1-9]|1[0-2]))"
-    r"|(?P<year2>[12]\d{3})(?P<month3>\d\d)(?P<day2>\d\d)"
-    r"|(?P<left>\d\d?)(?P<joint>[-/.]) ?(?P<right>\d\d?)[-/.] ?(?P<year3>[12]\d{3}|\d\d)"
-    rf"|(?P<day3>\d\d?)(?:st|nd|rd|th)?[-/. ]*(?P<month4>{_MONTH})[-/., ]*(?P<year4>\d{{4}}|\d\d)"
-    rf"|(?P<month5>{_MONTH})[-/. ]+(?P<day4>\d\d?)(?:st|nd|rd|th)?[-/, ]+(?P<year5>\d{{4}}|\d\d)"
-    r")(?:(?:[t ,:_]+| at )(?P<hour>[01]?\d|2[0-4]):?(?P<minute>[0-5]\d)"
-    r"(?::?(?P<second>[0-6]\d)(?:[.,](?P<fraction>\d+))?)?\s?(?P<half>[ap]m)?)?"
-    r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>[01]\d)(?::?(?P<zone_minute>[0-5]\d))?)?$"
+    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+)?"
+    rf"(?:{'|'.join(_DATES)})(?:{_CLOCK})?{_ZONE}(?: (?P<year9>\d{{4}}))?$"
 )
 _MOMENT_PATTERN = re.compile(_MOMENT)
 _NOT_ONLY_DATES = re.compile(r"\d+|\d{5,}[-_ ]\d+|\d\.\d+\.\d\d|\d+\.\d\.\d\d")  # a code, a version
@@ -62,6 +76,8 @@ def looks_like_time(text: str) -> bool:
     found = _MOMENT_PATTERN.match(text)
     if found is None or _NOT_ONLY_DATES.fullmatch(text):
         return False
+    if found["name3"] and not any(found.group("year7", "year8", "year9")):
+        return False
     month, day = sorted(int(found[side] or 1) for side in ("left", "right"))
     months, days = (month, int(found["month1"] or 1)), (day, int(found["day1"] or 1))
     return all(1 <= month <= 12 for month in months) and all(1 <= day <= 31 for day in days)
@@ -73,8 +89,10 @@ def unit_of(numbers: Floats) -> str:
     if not len(found):
         return "steps"
     low, high = found.min(), found.max()
-    if 19000101 <= low <= high <= 21001231 and np.all(_compact_dates(found) != NO_TIME):
-        return "yyyymmdd"
+    for unit, (layout, shift) in COMPACT.items():
+        in_range = 19000101 <= low // shift <= high // shift <= 21001231
+        if in_range and np.all(_compact_times(found, layout) != NO_TIME):
+            return unit
     if 30_000 <= low <= high <= 60_000:
         return "spreadsheet days"
     sizes = {"nanoseconds": 1e17, "microseconds": 1e14, "milliseconds": 1e11, "seconds": 1e8}
@@ -145,18 +163,19 @@ def _read_distinct(text: pl.Series, day_first: bool | None, steps: bool, name: s
 
 
 def _assembled(day_first: bool) -> pl.Expr:
-    def number(*names: str) -> pl.Expr:
-        return pl.coalesce(*names).cast(pl.Int64, strict=False)
+    def number(*parts: str) -> pl.Expr:
+        """The first that a cell has of these parts, each of which stands for `part1` and so on."""
+        return pl.coalesce(rf"^{part}\d?$" for part in parts).cast(pl.Int64, strict=False)
 
     day_side, month_side = ("left", "right") if day_first else ("right", "left")
-    year = number("year1", "year2", "year3", "year4", "year5")
+    year = number("year")
     year = year + pl.when(year < 69).then(2000).when(year < 100).then(1900).otherwise(0)
-    named = pl.coalesce("month4", "month5").str.head(3).replace_strict(_MONTHS, range(1, 13))
-    month = pl.coalesce(number("month1", "month2", "month3", month_side), named)
-    day = number("day1", "day2", "day3", "day4", day_side).fill_null(1)
+    named = pl.coalesce(r"^name\d$").str.head(3).replace_strict(_MONTHS, range(1, 13))
+    month = pl.coalesce(number("month", month_side), named)
+    day = number("day", day_side).fill_null(1)
     date = pl.format("{}-{}-{}", year, month, day).str.to_date("%Y-%m-%d", strict=False)
     hour, half = number("hour").fill_null(0), pl.col("half")
-    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
     zone = 60 * number("zone_hour").fill_null(0) + number("zone_minute").fill_null(0)
     zone = pl.when(pl.col("sign") == "-").then(-zone).otherwise(zone)
     minutes = 60 * hour + number("minute").fill_null(0) - zone
@@ -166,8 +185,8 @@ def _assembled(day_first: bool) -> pl.Expr:
 
 
 def _from_numbers(numbers: Floats, unit: str) -> Ints:
-    if unit == "yyyymmdd":
-        return _compact_dates(numbers)
+    if unit in COMPACT:
+        return _compact_times(numbers, COMPACT[unit][0])
     if unit == "spreadsheet days":
         numbers = np.round((numbers - 25_569) * 86_400)
     scale = {"nanoseconds": 1e-3, "microseconds": 1.0, "milliseconds": 1e3}.get(unit, 1e6)
@@ -176,5 +195,5 @@ def _from_numbers(numbers: Floats, unit: str) -> Ints:
     return np.where(valid, times, NO_TIME)
 
 
-def _compact_dates(numbers: Floats) -> Ints:
-    return _microseconds(as_text(pl.Series(numbers)).str.to_date("%Y%m%d", strict=False))
+def _compact_times(numbers: Floats, layout: str) -> Ints:
+    return _microseconds(as_text(pl.Series(numbers)).str.to_datetime(layout, strict=False))

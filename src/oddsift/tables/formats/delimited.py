@@ -10,9 +10,11 @@ from itertools import chain, islice
 import numpy as np
 import polars as pl
 
-from oddsift.runtime.messages import InputError, notice
+from oddsift.runtime.messages import InputError
+from oddsift.runtime.words import counted
 from oddsift.tables import limits
 from oddsift.tables.formats import header
+from oddsift.tables.formats.extras import tell_of_rows, without_blank_rows
 from oddsift.tables.names import distinct_names
 
 SEPARATORS = ",;\t|"
@@ -41,9 +43,7 @@ class Layout:
 
     def check_width(self, row: Sequence[str]) -> None:
         if len(row) != len(self.names):
-            raise csv.Error(
-                f"{len(row)} cell{'s' * (len(row) > 1)}, but the header has {len(self.names)}"
-            )
+            raise csv.Error(f"{counted(len(row), 'cell')}, but the header has {len(self.names)}")
 
 
 def read_delimited(
@@ -73,11 +73,11 @@ def read_delimited(
         yield kept
     if rest:
         raise _fault(source, line + 1, "a quote is not closed")
-    tell_of_blank_rows(blank, source)
+    tell_of_rows(blank, "blank row", source)
 
 
 def find_layout(block: bytes, source: str) -> tuple[Layout, int]:
-    """The layout of a file that starts with `block`, and the lines up to the end of its header."""
+    """The layout of a file that starts with `block`, and the lines before its records."""
     if not block.endswith(b"\n"):
         raise _fault(source, 1, limits.LONG_LINE)
     text = block[: block.find(b"\n", _HEAD_BYTES) + 1 or None].decode()
@@ -88,25 +88,13 @@ def find_layout(block: bytes, source: str) -> tuple[Layout, int]:
     rows, ends = heads[separator]
     if not any(map(header.filled, rows)):
         raise InputError(f"{source} has no header, or one with a cell over the size limit")
-    position = header.header_position(rows)
-    names, below = rows[position], [row for row in rows[position + 1 :] if header.filled(row)]
+    names, start = header.names_and_start(rows, source)
+    below = [row for row in rows[start:] if header.filled(row)]
     limits.check_columns(len(names), source)
-    header.tell_of_header(rows[:position], names, source)
     if len(below) > 1 and all(row[len(names) :] == [""] for row in below):
         names = [*names, ""]  # every line but the header ends with a separator
     spaced = f'{separator} "' in text and rows != _head(text, separator, spaced=False)[0]
-    return Layout(separator, distinct_names(names), spaced), ends[position]
-
-
-def without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
-    if not all(cells.has_nulls() for cells in frame):
-        return frame
-    return frame.filter(pl.any_horizontal(pl.all().is_not_null()))
-
-
-def tell_of_blank_rows(count: int, source: str) -> None:
-    if count:
-        notice(f"{source}: passed over {count:,} blank row{'s' * (count > 1)}")
+    return Layout(separator, distinct_names(names), spaced), ends[start - 1]
 
 
 def _fault(source: str, line: int, problem: object) -> InputError:

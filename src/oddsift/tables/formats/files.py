@@ -1,19 +1,13 @@
-"""From a path, glob, folder or standard input to frames. A file's bytes tell its format."""
+"""One file as frames. Its bytes tell its format."""
 
-import glob
 import gzip
-import os
-import shutil
-import sys
-import tempfile
 import zlib
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import NamedTuple
 
 import polars as pl
 
@@ -21,18 +15,16 @@ from oddsift.runtime.messages import InputError
 from oddsift.tables import limits
 from oddsift.tables.formats import json_records
 from oddsift.tables.formats.delimited import read_delimited
-from oddsift.tables.formats.expected import Expected
-from oddsift.tables.formats.frames import first_line, flat
-from oddsift.tables.formats.text import as_utf8, line_blocks
+from oddsift.tables.formats.extras import records_only
+from oddsift.tables.formats.frames import first_line, flat, with_absent
+from oddsift.tables.formats.lines import as_utf8, line_blocks
+from oddsift.tables.formats.paths import rereadable, source_name
 from oddsift.tables.formats.workbook import read_workbook
 from oddsift.tables.names import quoted
 
-STANDARD_INPUT = Path("-")
 BLOCK_BYTES = 4 * limits.MIB
 CHUNK_CELLS = 5_000_000
 
-_SUFFIXES = {".csv", ".tsv", ".psv", ".json", ".jsonl", ".ndjson", ".parquet", ".pq", ".xlsx"}
-_DESCRIPTORS = (Path("/dev"), Path("/dev/fd"))
 _GZIP, _PARQUET, _ZIP = b"\x1f\x8b", b"PAR1", b"PK\x03\x04"
 _UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file",
@@ -43,38 +35,29 @@ _UNSUPPORTED = {
 }
 
 
-def paths_of(table: Any) -> list[Path]:
-    """The files that `table` names, in order; none if it is a table in memory."""
-    parts = table if isinstance(table, list | tuple) else [table]
-    if not all(isinstance(part, str | os.PathLike) for part in parts):
-        return []
-    try:
-        return [path for part in parts for path in _expanded(os.fspath(part))]
-    except OSError as error:
-        raise InputError(f"cannot read {quoted(error.filename)}: {error.strerror}") from error
+class Expected(NamedTuple):
+    """What a schema can tell a reader in advance."""
+
+    optional: Sequence[str] = ()  # fields that every JSON record may leave out
+    numbers: Mapping[str, pl.DataType] = {}  # worth parsing on the way in
 
 
-def source_name(path: Path) -> str:
-    return "standard input" if path == STANDARD_INPUT else str(path)
+NOTHING = Expected()
 
 
 def read_file(path: Path, expected: Expected, whole: bool) -> Iterator[pl.DataFrame]:
     """One file in chunks."""
     source = source_name(path)
     with _faults_named(source):
-        path = _rereadable(path)
+        path = rereadable(path)
         start = _first_bytes(path)
         if start.startswith(_PARQUET):
             yield from _read_parquet(path, source, whole)
         elif start.startswith(_ZIP):
-            yield _check_cell_sizes(read_workbook(path, source), source)
+            sheet = _check_cell_sizes(read_workbook(path, source), source)
+            yield from records_only(iter([sheet]), source)
         else:
             yield from _read_text(path, source, start.startswith(_GZIP), expected)
-
-
-def is_on_disk(path: Path) -> bool:
-    """Another process could open it too, which does not hold for /dev/stdin."""
-    return path != STANDARD_INPUT and path.is_file() and path.parent not in _DESCRIPTORS
 
 
 def is_parquet(path: Path) -> bool:
@@ -122,50 +105,6 @@ def _first_bytes(path: Path) -> bytes:
         return stream.read(8)
 
 
-def _expanded(name: str) -> list[Path]:
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib raises on an unknown user)
-    if not name:
-        raise InputError("the name of the file is empty")
-    if path == STANDARD_INPUT or (path.exists() and not path.is_dir()):
-        return [path]
-    if path.is_dir():
-        found = sorted(file for file in path.rglob("*") if _is_table(file, path))
-        if not found:
-            raise InputError(f"the folder {name} holds no CSV, TSV, JSON, Parquet or xlsx file")
-        return found
-    matches = sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
-    if found := [file for file in matches if file.is_file()]:
-        return found
-    raise InputError(f"no file matches {name}" if glob.has_magic(name) else f"no such file: {name}")
-
-
-def _is_table(file: Path, folder: Path) -> bool:
-    hidden = any(part.startswith((".", "_", "~$")) for part in file.relative_to(folder).parts)
-    suffix = Path(file.name.lower().removesuffix(".gz")).suffix
-    return suffix in _SUFFIXES and not hidden and file.is_file()
-
-
-def _rereadable(path: Path) -> Path:
-    """A pipe is copied to a temporary file, since a fit passes over its input more than once."""
-    if path.is_file() and path != STANDARD_INPUT:
-        return path
-    return Path(_copy_of(sys.stdin.buffer if path == STANDARD_INPUT else path).name)
-
-
-@cache
-def _copy_of(pipe: IO[bytes] | Path) -> IO[bytes]:
-    copy = tempfile.NamedTemporaryFile(prefix="oddsift-")  # noqa: SIM115 (lives until exit)
-    if isinstance(pipe, Path):
-        if not pipe.is_fifo():
-            raise InputError(f"{pipe} is neither a file nor a pipe")
-        with pipe.open("rb") as stream:
-            shutil.copyfileobj(stream, copy)
-    else:
-        shutil.copyfileobj(pipe, copy)
-    copy.flush()
-    return copy
-
-
 def _parquet_plan(path: Path, source: str) -> pl.LazyFrame:
     plan = pl.scan_parquet(path.resolve(), glob=False)
     limits.check_columns(len(plan.collect_schema()), source)
@@ -199,9 +138,10 @@ def _read_text(path: Path, source: str, packed: bool, expected: Expected) -> Ite
         raise InputError(f"{source} is empty")
     if json_records.is_json(first):
         for frame in json_records.read_json(chain([first], blocks), source):
-            yield json_records.with_fields(_check_cell_sizes(frame, source), expected.optional)
+            yield with_absent(_check_cell_sizes(frame, source), expected.optional)
     else:
-        yield from read_delimited(chain([first], blocks), source, expected.numbers)
+        frames = read_delimited(chain([first], blocks), source, expected.numbers)
+        yield from records_only(frames, source)
 
 
 def _pieces(path: Path, source: str, packed: bool) -> Iterator[bytes]:

@@ -11,7 +11,7 @@ import polars as pl
 
 from oddsift.runtime.messages import InputError
 from oddsift.tables import limits
-from oddsift.tables.names import distinct_names, quoted
+from oddsift.tables.names import distinct_names, match, quoted
 
 _UNUSUAL = (pl.Object, pl.Binary, pl.BaseExtension, pl.Int128, pl.UInt128)
 _NATIVE: dict[frozenset[type], Any] = {
@@ -84,6 +84,13 @@ def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     }
     alike = [f.with_columns(as_text(f[name]) for name in mixed if name in f) for f in frames]
     return pl.concat(alike, how="diagonal", rechunk=False)
+
+
+def with_absent(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    """With a column of gaps for each of `names` that the frame has under no spelling."""
+    found = match(names, frame.columns)
+    absent = [pl.lit(None, pl.String).alias(name) for name in names if name not in found]
+    return frame.with_columns(absent) if absent else frame
 
 
 def _needs_flattening(dtype: pl.DataType) -> bool:

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
 import polars as pl
@@ -11,7 +11,6 @@ import polars as pl
 from oddsift.runtime.messages import InputError
 from oddsift.tables import limits
 from oddsift.tables.formats.frames import from_records
-from oddsift.tables.names import match
 
 Record = dict[str, Any]
 
@@ -29,7 +28,7 @@ def read_json(blocks: Iterator[bytes], source: str) -> Iterator[pl.DataFrame]:
     opening, _, following = first.lstrip().partition(b"\n")
     by_line = opening.startswith(b"{") and opening.rstrip().endswith(b"}") and following.strip()
     records = (_by_line if by_line else _whole)(chain([first], blocks), source)
-    while batch := [record for _, record in zip(range(_RECORDS_AT_ONCE), records, strict=False)]:
+    while batch := list(islice(records, _RECORDS_AT_ONCE)):
         frame = from_records(batch, source)
         if not frame.width:
             raise InputError(f"{source} holds objects with no fields")
@@ -47,13 +46,6 @@ def parse_record(line: str) -> Record:
     if not isinstance(record, dict):
         raise ValueError("not a JSON object")
     return record
-
-
-def with_fields(frame: pl.DataFrame, fields: Sequence[str]) -> pl.DataFrame:
-    """Add the `fields` that no record has, since JSON writers often leave out missing values."""
-    found = match(fields, frame.columns)
-    absent = [pl.lit(None, pl.String).alias(name) for name in fields if name not in found]
-    return frame.with_columns(absent) if absent else frame
 
 
 def _by_line(blocks: Iterator[bytes], source: str) -> Iterator[Record]:

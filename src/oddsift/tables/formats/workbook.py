@@ -1,5 +1,6 @@
 """The first table in an xlsx workbook."""
 
+import logging
 import re
 import zipfile
 from pathlib import Path
@@ -10,7 +11,7 @@ import polars as pl
 from oddsift.runtime.messages import InputError, notice
 from oddsift.tables import limits
 from oddsift.tables.formats import header
-from oddsift.tables.formats.delimited import tell_of_blank_rows, without_blank_rows
+from oddsift.tables.formats.extras import tell_of_rows, without_blank_rows
 from oddsift.tables.formats.frames import first_line
 from oddsift.tables.names import distinct_names, listed, quoted
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     import fastexcel
 
 _FILLED_CELL = re.compile(rb"""\sr=["']([A-Z]{1,7})(\d{1,12})["'][^<>]*(?<!/)>""")
+
+logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it warns of every empty column
 
 
 def read_workbook(path: Path, source: str) -> pl.DataFrame:
@@ -27,19 +30,16 @@ def read_workbook(path: Path, source: str) -> pl.DataFrame:
         _check_size(path, source)
         book = fastexcel.read_excel(path.read_bytes())
         name, rows = _first_table(book, source)
-        position = header.header_position(rows)
-        body = book.load_sheet(
-            name, header_row=None, skip_rows=position + 1, schema_sample_rows=None
-        )
+        names, start = header.names_and_start(rows, source)
+        body = book.load_sheet(name, header_row=None, skip_rows=start, schema_sample_rows=None)
         frame = body.to_polars()
     except (fastexcel.FastExcelError, zipfile.BadZipFile, RuntimeError) as error:
         raise InputError(f"cannot read {source} as xlsx: {first_line(error)}") from error
     if others := [other for other in book.sheet_names if other != name]:
         notice(f"{source}: read the sheet {quoted(name)}, and not {listed(others)}")
-    header.tell_of_header(rows[:position], rows[position], source)
-    frame.columns = distinct_names(rows[position])
+    frame.columns = distinct_names(names)
     kept = without_blank_rows(frame)
-    tell_of_blank_rows(len(frame) - len(kept), source)
+    tell_of_rows(len(frame) - len(kept), "blank row", source)
     return kept
 
 
