@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from oddsift.normal import Normal
-from oddsift.normal.gains import STRENGTHS, Sample
+from oddsift.normal.gains import STRENGTHS, Scorer
 from oddsift.tables import Options, learn_schema
 from tests.worlds import altered, named, orders
 
@@ -62,7 +62,7 @@ def test_family_gains_equal_leaving_each_row_out(parents):
     arities = np.array([4, 3, 40, 2, 6, 50])
     codes = np.random.default_rng(0).integers(arities[:, None], size=(6, 120), dtype=np.int32)
     codes[2] *= 2**16
-    rows, gains = codes.T.tolist(), Sample(codes).gains(0, parents, np.array([2, 4]))
+    rows, gains = codes.T.tolist(), Scorer(codes).gains(0, parents, np.array([2, 4]))
 
     def total(family, strength):
         return sum(slow_log_likelihood(rows, row, 0, family, strength, 4, True) for row in rows)

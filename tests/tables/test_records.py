@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 
 from oddsift.runtime.messages import InputError
-from oddsift.tables import Novelty, Options, Records, Role, Schema, learn_schema, roles
+from oddsift.tables import Novelty, Options, Records, Role, Schema, learn_schema
+from oddsift.tables.learning import roles
 from tests.tables.samples import orders, reading, values
 
 

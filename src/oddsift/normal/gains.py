@@ -79,10 +79,12 @@ def _sparse_cells(runs: _Runs, child: Ints, arity: int, column: Ints, cells: Int
             in_parents[code] += in_run[code]
             cells[found, 0], cells[found, 1], in_run[code] = value, in_run[code], 0
             found += 1
-        for each in range(parents_seen if end < 0 else 0):
-            code = parent_codes[each]
-            cells[found, 0], cells[found, 1], in_parents[code] = arity, in_parents[code], 0
-            found, parents_seen = found + 1, 0
+        if end < 0:
+            for each in range(parents_seen):
+                code = parent_codes[each]
+                cells[found + each, 0], cells[found + each, 1] = arity, in_parents[code]
+                in_parents[code] = 0
+            found, parents_seen = found + parents_seen, 0
     return found
 
 
@@ -99,9 +101,9 @@ def _fill_gains(
     """`family` is the parents and then the child. Without `runs`, tables are counted in full."""
     rows, arity, size = codes.shape[1], arities[family[-1]], 1
     keys, cells = np.zeros(rows, np.uint32), np.empty((2 * rows + 1, 2), np.uint32)
-    for column in family[: 0 if len(runs.rows) else len(family)]:
-        values, step = codes[column], np.uint32(arities[column])
-        size *= step
+    for column in family:
+        values, size = codes[column], size * arities[column]
+        step = np.uint32(arities[column])
         for row in range(rows):
             keys[row] = keys[row] * step + values[row]
     # The same counts recur from cell to cell, so each term is worked out once.
@@ -128,8 +130,8 @@ def _fill_gains(
                 gains[index, k] += terms[term, k]
 
 
-class Sample:
-    """Codes of fewer than 65,536 rows, on which families are scored."""
+class Scorer:
+    """Scores families on the codes of some rows, which must be fewer than 65,536."""
 
     def __init__(self, codes: Ints) -> None:
         self.codes = np.empty(codes.shape, np.uint16)
@@ -139,7 +141,7 @@ class Sample:
     def gains(self, child: int, parents: Sequence[int], candidates: Ints) -> Floats:
         """Candidates by strengths: the gain of `parents` and that one candidate over no parents."""
         family = np.array([*parents, child])
-        most = max(_DENSE_CELLS_PER_ROW * self.codes.shape[1], _LEAST_DENSE_CELLS)
+        most = max(_DENSE_CELLS_PER_ROW * len(self.codes[child]), _LEAST_DENSE_CELLS)
         dense = self.arities[candidates] <= most // math.prod(self.arities[family].tolist())
         if dense.all():
             return self._gains(family, _NO_RUNS, candidates)

@@ -39,7 +39,9 @@ def _dependence_table(node: Node, value_counts: Floats) -> tuple[Ints, Floats]:
     """Slots for each seen (parents, value), and for each seen parents with any other value."""
     if not node.parents:
         return np.zeros(1, np.uint64), np.zeros((2, 1))
-    cells, parents = node.counts, node.parent_counts
+    cells, parent_keys = node.counts, row_keys(node.counts.combinations[:-1])
+    parents = KeyIndex(parent_keys)
+    parent_counts = np.bincount(parents.groups, cells.counts).astype(np.float64, copy=False)
     left_out = np.array([[0.0], [1.0]])
 
     def less_own(counts: Floats) -> Floats:
@@ -48,11 +50,10 @@ def _dependence_table(node: Node, value_counts: Floats) -> tuple[Ints, Floats]:
 
     of_value = less_own(value_counts[cells.combinations[-1]])
     share = smoothed_share(of_value, value_counts.sum(), len(value_counts) - 1)
-    of_parents = less_own(parents.at(cells.combinations, range(len(node.parents))))
+    of_parents = less_own(parent_counts[parents.groups])
     seen = (less_own(cells.counts) / share + node.strength) / (of_parents + node.strength)
-    unseen = node.strength / (less_own(parents.counts) + node.strength)
-    keys = np.concatenate([row_keys(cells.combinations), row_keys(parents.combinations)])
-    index = KeyIndex(keys)
+    unseen = node.strength / (less_own(parent_counts) + node.strength)
+    index = KeyIndex(np.concatenate([row_keys(cells.combinations), parent_keys[parents.firsts]]))
     by_key = np.log(np.hstack([seen, unseen]))[:, index.firsts]
     return index.slots, np.where(index.slot_groups >= 0, by_key[:, index.slot_groups], 0.0)
 
@@ -102,13 +103,15 @@ def fill_cells(
         fields = lookup.layout[column]
         values, written = codes[column, start:stop], cells.marginal[column, start:stop]
         table, arity, number = marginal[fields[_MARGINAL_AT] :], fields[_ARITY], fields[_NUMBER]
-        for row in range(len(keys) if number < 0 else 0):
-            written[row] = table[np.uint64(min(values[row], arity))]
-        for row in range(len(keys) if number >= 0 else 0):
-            cell, penalty = GRID_CELLS, 0.0
-            if values[row] != 0:
-                cell, penalty = place(lookup.axes, number, numbers[number, start + row])
-            written[row] = table[cell] + penalty
+        if number < 0:
+            for row in range(len(keys)):
+                written[row] = table[np.uint64(min(values[row], arity))]
+        else:
+            for row in range(len(keys)):
+                cell, penalty = GRID_CELLS, 0.0
+                if values[row] != 0:
+                    cell, penalty = place(lookup.axes, number, numbers[number, start + row])
+                written[row] = table[cell] + penalty
         for row in range(len(keys)):
             keys[row] = START_KEY
         for parent in fields[_PARENTS_AT : _PARENTS_AT + fields[_PARENT_COUNT]]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddsift.normal.gains import STRENGTHS, Sample
+from oddsift.normal.gains import STRENGTHS, Scorer
 from oddsift.runtime import workers
 from oddsift.runtime.compiled import Flags, Ints
 
@@ -39,8 +39,8 @@ class _Climb:
 
     def __init__(self, codes: Ints, context: Flags) -> None:
         self.codes = codes
-        self.samples: dict[int, Sample] = {}
-        self.whole = self._sample(pairs=1)
+        self.scorers: dict[int, Scorer] = {}
+        self.whole = self._scorer(pairs=1)
         self.context = context
         self.varied = np.flatnonzero((codes != codes[:, :1]).any(axis=1))
         given = self.varied[context[self.varied]].tolist()
@@ -54,27 +54,27 @@ class _Climb:
     def _nearest(self) -> list[list[int]]:
         """For each column, those that gain most by an edge to it, which counts for both ways."""
         gains = np.full((len(self.codes), len(self.codes)), -np.inf)
-        sample = self._sample(len(self.varied) ** 2 // 2)
+        scorer = self._scorer(len(self.varied) ** 2 // 2)
 
         def fill(place: int) -> None:
             child, others = self.varied[place], self.varied[place + 1 :]
-            gains[child, others] = sample.gains(child, (), others).max(axis=1)
+            gains[child, others] = scorer.gains(child, (), others).max(axis=1)
 
         workers.each(fill, range(len(self.varied) - 1))
         order = np.argsort(-np.maximum(gains, gains.T)[:, self.varied], axis=1, kind="stable")
         return list(self.varied[order[:, : _SHORTLIST + MAX_PARENTS + 1]].tolist())
 
-    def _sample(self, pairs: int) -> Sample:
+    def _scorer(self, pairs: int) -> Scorer:
         """As many rows as can be afforded for so many pairs of columns."""
         rows = max(_SCREENED_CELLS // max(pairs, 1), _LEAST_SCREENED_ROWS)
         rows = min(rows, self.codes.shape[1])
-        if rows not in self.samples:
-            self.samples[rows] = Sample(self.codes[:, :rows])
-        return self.samples[rows]
+        if rows not in self.scorers:
+            self.scorers[rows] = Scorer(self.codes[:, :rows])
+        return self.scorers[rows]
 
     def screen(self) -> None:
         """Give each column as candidates the few that add most to its present parents."""
-        sample = self._sample(len(self.varied) * min(len(self.varied), _SHORTLIST))
+        scorer = self._scorer(len(self.varied) * min(len(self.varied), _SHORTLIST))
 
         def screen_for(child: int) -> None:
             parents = self.chosen[child].family.parents
@@ -83,7 +83,7 @@ class _Climb:
             self.screened.add((child, frozenset(parents)))
             others = [c for c in self.nearest[child] if c != child and c not in parents]
             if parents and len(others) > _CANDIDATES:
-                gains = sample.gains(child, parents, np.array(others[:_SHORTLIST])).max(axis=1)
+                gains = scorer.gains(child, parents, np.array(others[:_SHORTLIST])).max(axis=1)
                 others = [others[place] for place in np.argsort(-gains, kind="stable").tolist()]
             self.candidates[child].update(others[:_CANDIDATES])
             self._offers(child)

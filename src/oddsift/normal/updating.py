@@ -55,7 +55,8 @@ def _forgotten(reference: Records, share: float, rng: np.random.Generator) -> Fl
     forgotten = rng.random(len(reference)) < share
     if reference.times is not None and (timed := reference.times != NO_TIME).any():
         # Records of one time go together, since half a day would look like a quiet day.
-        _, places, counts = np.unique(reference.times[timed], False, True, True)
+        moments = reference.times[timed]
+        _, places, counts = np.unique(moments, return_inverse=True, return_counts=True)
         forgotten[timed] = (np.cumsum(counts) - counts / 2 < share * counts.sum())[places]
     return forgotten
 

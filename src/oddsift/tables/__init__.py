@@ -3,7 +3,8 @@
 from oddsift.tables.bins import bin_edges
 from oddsift.tables.columns import Column, Role
 from oddsift.tables.formats.paths import input_files
-from oddsift.tables.learning import learn_schema, parse_times
+from oddsift.tables.learning.clock import parse_times
+from oddsift.tables.learning.history import learn_schema
 from oddsift.tables.novelty import Novelty
 from oddsift.tables.options import Options
 from oddsift.tables.partitions import Partition, Partitioned, sample_size

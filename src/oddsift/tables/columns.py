@@ -10,8 +10,10 @@ import numpy as np
 import polars as pl
 
 from oddsift.runtime.compiled import Floats
-from oddsift.tables.lookup import TextIndex
-from oddsift.tables.names import fold
+from oddsift.runtime.words import counted
+from oddsift.tables.keys import TextIndex
+from oddsift.tables.names import fold, quoted
+from oddsift.tables.numbers import spelled
 
 
 class Role(StrEnum):
@@ -34,7 +36,7 @@ class Column:
 
     name: str
     role: Role
-    why: str = ""
+    reason: str = ""  # for the role
     context: bool = False
     derived: bool = False  # made from the time column
     values: pl.Series = field(default_factory=lambda: NO_LABELS)
@@ -52,6 +54,17 @@ class Column:
     @property
     def arity(self) -> int:
         return len(self.edges) + 2 if self.role is Role.NUMBER else len(self.values) + 1
+
+    @property
+    def why(self) -> str:
+        """The reason for the role, with what the column held."""
+        if self.role is Role.NUMBER:
+            return f"{self.reason} from {spelled(self.low)} to {spelled(self.high)}"
+        if self.role is Role.CONSTANT:
+            return f"always {quoted(self.values[0])}"
+        if self.role is Role.CATEGORY and not self.derived:
+            return "; ".join(filter(None, [self.reason, counted(len(self.values), "value")]))
+        return self.reason
 
     @cached_property
     def index(self) -> TextIndex:

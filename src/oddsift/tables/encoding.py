@@ -142,8 +142,8 @@ class Encoder:
             elif np.any(row > np.floor(row)):
                 self.mark = self.mark or "."
         for place in sorted(written):
-            row = self._resolved(columns[place], written[place])
-            np.clip(row, -numbers.LARGEST, numbers.LARGEST, out=values[place])
+            resolved = self._resolved(columns[place], written[place])
+            np.clip(resolved, -numbers.LARGEST, numbers.LARGEST, out=values[place])
         return values
 
     def _resolved(self, column: Column, written: numbers.Written) -> Floats:

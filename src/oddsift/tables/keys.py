@@ -1,8 +1,10 @@
-"""64-bit keys for combinations of codes, and a hash table that numbers keys."""
+"""64-bit keys for strings and for combinations of codes, and a hash table that numbers keys."""
 
+import secrets
 from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
 
 from oddsift.runtime.compiled import Ints, kernel, subkernel
 
@@ -11,6 +13,8 @@ START_KEY = np.uint64(0x243F6A8885A308D3)
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _ONE = np.uint64(1)
 _HALF = np.uint64(32)
+_SEED = secrets.randbits(32)  # so that nobody can prepare a string that passes for another
+_NULL = pl.Series([None], dtype=pl.String)
 
 
 @subkernel
@@ -91,3 +95,20 @@ class KeyIndex:
         groups = np.empty(len(keys), np.int32) if out is None else out
         _find(keys, self.slots, self.slot_groups, groups)
         return groups
+
+
+class TextIndex:
+    """Finds strings among known ones by their hashes, four times as fast as an Enum cast.
+
+    Null has code 0, and the values follow from 1. Valid only in the process that made it.
+    """
+
+    def __init__(self, values: pl.Series) -> None:
+        keys = pl.concat([_NULL, values]).hash(_SEED).to_numpy() | _ONE
+        self.index = KeyIndex(keys, least_slots=min(64 << len(keys).bit_length(), 2**14))
+
+    def find(self, text: pl.Series, out: Ints) -> None:
+        """Write each cell's code to `out`, or -1 if it is none of the values."""
+        for hashes in text.hash(_SEED).get_chunks():
+            self.index.find(hashes.to_numpy() | _ONE, out[: len(hashes)])
+            out = out[len(hashes) :]

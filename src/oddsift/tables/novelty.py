@@ -10,7 +10,6 @@ import polars as pl
 from oddsift.runtime.compiled import Flags, Floats, Ints
 from oddsift.tables.columns import Role
 from oddsift.tables.labels import code_labels
-from oddsift.tables.numbers import spelled
 from oddsift.tables.records import Records
 from oddsift.tables.schema import Schema
 
@@ -74,15 +73,12 @@ class Novelty:
             column = replace(columns[index], gappy=columns[index].gappy or bool(gappy))
             if len(unseen) or (column.role is Role.CONSTANT and gappy):
                 values = pl.concat([column.values, unseen], rechunk=True)
-                counted = f"{len(values):,} value{'s' * (len(values) > 1)}"
-                why = column.why if column.derived else counted
-                column = replace(column, role=Role.CATEGORY, why=why, values=values)
+                column = replace(column, role=Role.CATEGORY, values=values)
             columns[index] = column
         for place, index in enumerate(schema.numeric):
             column = columns[index]
             low = min(column.low, float(self.low[place]))
             high = max(column.high, float(self.high[place]))
-            why = f"{column.why.rpartition(' from ')[0]} from {spelled(low)} to {spelled(high)}"
             whole = column.whole and not self.fractional[place]
-            columns[index] = replace(column, why=why, low=low, high=high, whole=whole)
+            columns[index] = replace(column, low=low, high=high, whole=whole)
         return replace(schema, columns=tuple(columns)).with_nothing_told()

@@ -91,15 +91,14 @@ class Schema:
         return state | {"_told": self._told.copy()}
 
     def to_state(self) -> dict[str, Any]:
-        options = {k: list(v) if type(v) is tuple else v for k, v in asdict(self.options).items()}
         return {
             "columns": columns_state(self.columns),
             "modelled": self.modelled,
             "time": self.time,
             "id": self.id,
             "set_aside": columns_state(self.set_aside),
-            "notices": list(self.notices),
-            "options": options,
+            "notices": self.notices,
+            "options": asdict(self.options),
             "day_first": self.day_first,
             "steps": self.steps,
         }

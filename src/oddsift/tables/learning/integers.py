@@ -11,10 +11,11 @@ NEAR_UNIQUE = 0.9
 FEW_ROWS = 20  # below this, all values may differ by chance
 
 _KEY_WORDS = vocabulary("id uid uuid guid key pk serial rowid userid")
-_CODE_WORDS = _KEY_WORDS | vocabulary(
-    "code cd no nr nbr number port sport dport srcport dstport status statuscode zip zipcode "
+_SURE_CODE_WORDS = _KEY_WORDS | vocabulary("code type category status")
+_CODE_WORDS = _SURE_CODE_WORDS | vocabulary(
+    "cd no nr nbr number port sport dport srcport dstport statuscode zip zipcode "
     "postcode postal plz fips sku ean upc isbn mcc sic naics icd pid ppid gid asn vlan errno "
-    "type category class kind proto protocol phone account acct user customer client employee "
+    "class kind proto protocol phone account acct user customer client employee "
     "vendor supplier merchant store shop branch site station hospital department dept region "
     "district county country product item flight route terminal device machine invoice"
 )
@@ -40,12 +41,7 @@ def is_named_as_key(name: str) -> bool:
 
 def is_named_as_code(name: str) -> bool:
     """Beyond doubt: `price_code` is a code, while `bytes_per_port` and `total_number` are not."""
-    return is_named_as_key(name) or words(name)[-1:] in (
-        ["code"],
-        ["type"],
-        ["category"],
-        ["status"],
-    )
+    return not _SURE_CODE_WORDS.isdisjoint(words(name)[-1:])
 
 
 def judge_integers(name: str, values: Floats, counts: Ints) -> tuple[Role, str]:

@@ -1,8 +1,6 @@
-"""Which column holds the time of each record, and which others only restate its date."""
+"""Columns that only restate a part of the date, such as the month or a daily file's name."""
 
 import re
-from collections.abc import Sequence
-from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 
@@ -10,40 +8,15 @@ import numpy as np
 import polars as pl
 
 from oddsift.runtime.compiled import Ints
-from oddsift.runtime.messages import InputError
 from oddsift.tables import numbers, times
 from oddsift.tables.columns import Column, Role
 from oddsift.tables.formats.frames import as_text
+from oddsift.tables.learning.clock import spread_rows
 from oddsift.tables.names import fold, vocabulary, words
 
-_OTHER_MOMENTS = vocabulary(
-    "birth birthday birthdate born dob due deadline expiry expires expiration until end ended "
-    "updated modified last closed resolved"
-)
 _PART_WORDS = vocabulary("year yr quarter qtr month mon week wk day dom doy weekday dow date")
-_PROBED = 2_000
 _CONVINCING = 7  # fewer values could change with the date by chance
 _LEAST_REPEATS = 3
-
-
-def likeliest_time(candidates: Sequence[pl.Series], day_first: bool | None) -> str | None:
-    """The first column that is about full, is not named for another moment, and is as fine as any.
-
-    None if no column can be read without more being said.
-    """
-    merits = {}
-    for cells in candidates:
-        with suppress(InputError):
-            moments = times.read_times(cells.gather(_spread(len(cells))), day_first).times
-            known = moments[moments != times.NO_TIME]
-            days = known.astype("datetime64[us]").astype("datetime64[D]")
-            merits[cells.name] = (
-                len(known) >= 0.95 * len(moments),
-                _OTHER_MOMENTS.isdisjoint(words(cells.name)),
-                times.has_clock(known),
-                bool(np.any(days != days.astype("datetime64[M]"))),
-            )
-    return max(merits, key=merits.__getitem__, default=None)
 
 
 class Dates:
@@ -51,7 +24,7 @@ class Dates:
 
     def __init__(self, moments: Ints) -> None:
         timed = np.flatnonzero(moments != times.NO_TIME)
-        self.rows = timed[_spread(len(timed))]
+        self.rows = timed[spread_rows(len(timed))]
         self.moments = pl.Series(moments[self.rows]).cast(pl.Datetime("us"))
 
     @cached_property
@@ -119,7 +92,3 @@ def _is_spelling(label: str, moment: datetime, part: str) -> bool:
 
 def _is_named_as_part(name: str) -> bool:
     return not _PART_WORDS.isdisjoint(words(name)[-1:]) and "per" not in words(name)
-
-
-def _spread(rows: int) -> Ints:
-    return np.linspace(0, rows - 1, min(rows, _PROBED)).astype(np.int64)

@@ -10,7 +10,7 @@ from oddsift.runtime.messages import InputError
 from oddsift.tables import labels, numbers
 from oddsift.tables.bins import counted_edges
 from oddsift.tables.columns import Column, Role
-from oddsift.tables.integers import (
+from oddsift.tables.learning.integers import (
     FEW_ROWS,
     NEAR_UNIQUE,
     is_named_as_code,
@@ -18,9 +18,9 @@ from oddsift.tables.integers import (
     judge_integers,
     time_unit,
 )
+from oddsift.tables.learning.profile import Profile
 from oddsift.tables.names import listed, quoted
 from oddsift.tables.options import Options
-from oddsift.tables.profile import Profile
 
 KEPT_IDS = 100_000  # values of an ID or free text that a model keeps
 _STRAY_SHARE = 0.05
@@ -35,17 +35,19 @@ def judge(profile: Profile, options: Options, mark: str | None, notices: list[st
         name, Role.CATEGORY, context=context, exact=exact, gappy=profile.cells.has_nulls()
     )
     if exact:
-        return _category(profile, replace(column, why="named as exact"), notices)
+        return _category(profile, replace(column, reason="named as exact"), notices)
     if profile.is_time and not (context or name in (*options.categorical, *options.numeric)):
-        return replace(column, role=Role.TIME, why="dates or times")
+        return replace(column, role=Role.TIME, reason="dates or times")
     values, counts, column = _as_numbers(profile, column, options, mark, notices)
     if name in options.categorical:
-        role, why = Role.CATEGORY, "named as a category"
+        role, reason = Role.CATEGORY, "named as a category"
     elif name in options.numeric and len(values):
-        role, why = Role.NUMBER, "named as a number,"
+        role, reason = Role.NUMBER, "named as a number,"
     else:
-        role, why = _judge_numbers(profile, values, counts) if len(values) else _judge_text(profile)
-    column = replace(column, why=why)
+        role, reason = (
+            _judge_numbers(profile, values, counts) if len(values) else _judge_text(profile)
+        )
+    column = replace(column, reason=reason)
     if role is Role.NUMBER:
         return _number(column, values, counts, notices)
     if role is Role.CATEGORY or context:
@@ -111,9 +113,9 @@ def _judge_numbers(profile: Profile, values: Floats, counts: Ints) -> tuple[Role
         return Role.TIME, f"times, written as {unit}"
     if whole:
         return judge_integers(name, values, counts)
-    return (
-        (Role.CATEGORY, "named as a code") if is_named_as_code(name) else (Role.NUMBER, "numbers")
-    )
+    if is_named_as_code(name):
+        return Role.CATEGORY, "named as a code"
+    return Role.NUMBER, "numbers"
 
 
 def _padded_code(profile: Profile, values: Floats) -> str | None:
@@ -137,9 +139,8 @@ def _judge_text(profile: Profile) -> tuple[Role, str]:
         if sum(len(text.split()) for text in profile.probe) >= 4 * len(profile.probe):
             return Role.TEXT, f"sentences, {counted}"
         # The commonest value counts once, so that a placeholder does not hide an ID.
-        if distinct >= NEAR_UNIQUE * (filled - counts.max() + 1) and 2 * filled > len(
-            profile.cells
-        ):
+        near_unique = distinct >= NEAR_UNIQUE * (filled - counts.max() + 1)
+        if near_unique and 2 * filled > len(profile.cells):
             return Role.ID, counted
     return Role.CATEGORY, ""
 
@@ -151,14 +152,12 @@ def _number(column: Column, values: Floats, counts: Ints, notices: list[str]) ->
             f"the text {listed(column.strays, 5)} in it is read as missing"
         )
     values = np.clip(values, -numbers.LARGEST, numbers.LARGEST)
-    low, high = float(values[0]), float(values[-1])
     return replace(
         column,
         role=Role.NUMBER,
-        why=f"{column.why} from {numbers.spelled(low)} to {numbers.spelled(high)}",
         edges=counted_edges(values, counts),
-        low=low,
-        high=high,
+        low=float(values[0]),
+        high=float(values[-1]),
         whole=bool(np.all(values == np.round(values))),
     )
 
@@ -187,8 +186,5 @@ def _category(profile: Profile, column: Column, notices: list[str]) -> Column:
             column = replace(column, merged=True)
     column = replace(column, values=values, strays=())
     if len(values) == 0:
-        return replace(column, role=Role.EMPTY, why="no values", context=False, numeral=False)
-    if len(values) == 1 and not column.gappy:
-        return replace(column, role=Role.CONSTANT, why=f"always {quoted(values[0])}")
-    counted = f"{len(values):,} value{'s' * (len(values) > 1)}"
-    return replace(column, why=f"{column.why}; {counted}" if column.why else counted)
+        return replace(column, role=Role.EMPTY, reason="no values", context=False, numeral=False)
+    return replace(column, role=Role.CONSTANT) if len(values) == 1 and not column.gappy else column

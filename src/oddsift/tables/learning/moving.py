@@ -3,6 +3,7 @@
 Modelled, a session or a running total would make every record of every batch look strange.
 """
 
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,9 +12,14 @@ import polars as pl
 
 from oddsift.runtime.compiled import Floats, Ints
 from oddsift.tables import labels, numbers
-from oddsift.tables.columns import Column
-from oddsift.tables.integers import FEW_ROWS
-from oddsift.tables.names import vocabulary, words
+from oddsift.tables.columns import Column, Role
+from oddsift.tables.learning.clock import Clock
+from oddsift.tables.learning.integers import FEW_ROWS
+from oddsift.tables.learning.profile import Profile
+from oddsift.tables.learning.restating import Dates
+from oddsift.tables.learning.roles import as_id
+from oddsift.tables.names import listed, vocabulary, words
+from oddsift.tables.options import Options
 from oddsift.tables.times import NO_TIME
 
 _STAGES = 5
@@ -31,26 +37,67 @@ _LASTING_WORDS = vocabulary(
     "school company agent driver seller department"
 )
 _RUNNING_WORDS = vocabulary("cum cumulative cumsum running counter seq sequence offset uptime")
+_PASSING = "its values come and go"
+_RUNNING = "it only rises or only falls, like a counter"
 
 
-class Course(NamedTuple):
+def moving_on(
+    columns: list[Column],
+    profiles: dict[str, Profile],
+    options: Options,
+    clock: Clock | None,
+    notices: list[str],
+) -> dict[str, Column]:
+    """New roles for the columns whose values time alone will make new, unless they are all."""
+    named = {*options.categorical, *options.numeric, *options.exact}
+    course = _Course.of(len(profiles[columns[0].name].cells), clock)
+    dates = Dates(clock.moments.times) if clock and not clock.steps else None
+    found = (_moved(c, profiles[c.name], course, dates) for c in columns if c.name not in named)
+    moved = [column for column in found if column]
+    if len(moved) == len(columns):
+        return {}
+    notices += [
+        f"left out of the model, as {why}: {listed(c.name for c in moved if c.why == why)}; name "
+        "a column as categorical or numeric to keep it"
+        for why in dict.fromkeys(column.why for column in moved)
+    ]
+    return {column.name: column for column in moved}
+
+
+def _moved(
+    column: Column, profile: Profile, course: "_Course", dates: Dates | None
+) -> Column | None:
+    if dates and dates.restated_by(column, profile.cells):
+        return Column(column.name, Role.IGNORED, "it restates the date")
+    if column.role is not Role.NUMBER and _comes_and_goes(column, profile.cells, course):
+        reason = _PASSING if course.timed else f"{_PASSING}, unless it only groups the rows"
+        return as_id(profile, replace(column, reason=reason), Role.ID)
+    if column.role is Role.NUMBER and _only_moves_on(column, profile.cells, course):
+        key = Column(column.name, Role.ID, _RUNNING, numeral=True, gappy=column.gappy)
+        total = Column(column.name, Role.IGNORED, _RUNNING)
+        return as_id(profile, key, Role.ID) if _is_key(column) else total
+    return None
+
+
+class _Course(NamedTuple):
     """A history's rows, or a sample of them, from first to last."""
 
     rows: Ints
     timed: bool  # else it is the table's own order, which a sort by any column could have made
 
     @classmethod
-    def of(cls, length: int, moments: Ints | None) -> "Course":
+    def of(cls, length: int, clock: Clock | None) -> "_Course":
         # Drawn at random, as rows at even steps would never share a short-lived value.
         rows = np.sort(np.random.default_rng(0).choice(length, min(length, _PROBED), replace=False))
-        if moments is not None:
+        if clock:
+            moments = clock.moments.times
             known = rows[moments[rows] != NO_TIME]
             if len(np.unique(moments[known])) >= _STAGES:
                 return cls(known[np.argsort(moments[known], kind="stable")], True)
         return cls(rows, False)
 
 
-def comes_and_goes(column: Column, cells: pl.Series, course: Course) -> bool:
+def _comes_and_goes(column: Column, cells: pl.Series, course: _Course) -> bool:
     """Whether a category's values give way to new ones, both midway and at the end."""
     if len(column.values) < _LEAST_VALUES:
         return False
@@ -82,15 +129,15 @@ def _is_renewed(places: Ints, last: int) -> bool:
     return bool(expected >= _LEAST_VALUES and carried < expected / 2)
 
 
-def is_key(column: Column) -> bool:
+def _is_key(column: Column) -> bool:
     """Whether a number is named for a unit that records can share, as `order_num` is."""
     named = [word for word in words(column.name) if word != "num"]
     return column.whole and not _PASSING_WORDS.isdisjoint(named[-1:])
 
 
-def only_moves_on(column: Column, cells: pl.Series, course: Course) -> bool:
+def _only_moves_on(column: Column, cells: pl.Series, course: _Course) -> bool:
     """Whether each stage of a number's history lies beyond the one before."""
-    if not (course.timed or is_key(column) or _RUNNING_WORDS.intersection(words(column.name))):
+    if not (course.timed or _is_key(column) or _RUNNING_WORDS.intersection(words(column.name))):
         return False
     cells = cells.gather(course.rows)
     values = numbers.plain_numbers(cells)
