@@ -133,11 +133,6 @@ def test_two_events_are_two_disjoint_patterns(model):
     assert [pattern.observed for pattern in patterns] == [60, 20]
 
 
-def test_what_a_large_surge_leaves_is_no_second_pattern(model):
-    batch = altered(orders(1000, 3), 250, payment="card")
-    assert [pattern.rule for pattern in model.scan(batch).patterns] == ["payment = card"]
-
-
 def test_a_change_to_the_whole_batch_hides_nothing():
     model = oddsift.fit(orders(3000, 0).with_columns(year=1995))
     result = model.scan(altered(orders(600, 1), 20, payment="bitcoin").with_columns(year=1996))

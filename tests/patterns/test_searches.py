@@ -46,6 +46,12 @@ def test_excess_is_the_binomial_likelihood_ratio():
     assert excesses(sums, 0.2) == pytest.approx(expected)
 
 
+def test_setting_rows_aside_makes_no_surge_of_the_others():
+    claimed = np.arange(1000) % 2 == 0
+    left = Split.of(np.arange(200), np.ones(1000)).without(claimed)
+    assert excesses(left.packed[~claimed].sum(keepdims=True), left.share) == 0
+
+
 def test_shuffles_draw_each_stratum_evenly():
     strata = np.random.default_rng(0).integers(3, size=60)
     shuffles = Shuffles(strata, 45, 0, None)

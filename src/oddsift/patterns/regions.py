@@ -41,6 +41,10 @@ class Split(NamedTuple):
         packed[rows] += WEIGHT_BITS + 1
         return Split(rows, in_batch, packed, len(rows) / len(packed), period)
 
+    def among(self, rows: Ints) -> Ints:
+        """Those of `rows` that play the batch."""
+        return rows[self.in_batch[rows]]
+
     def without(self, claimed: Flags) -> "Split":
         """The share stays. If it fell, everything outside the claimed rows would be in excess."""
         left = self.with_rows(self.rows[~claimed[self.rows]], self.period)

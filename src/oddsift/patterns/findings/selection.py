@@ -12,6 +12,10 @@ from oddsift.runtime.compiled import Flags, Ints
 
 _SAME_EVENT_OVERLAP = 0.3
 _REFINEMENT_GAIN = 1.05
+# A group's distribution is fitted to few records and takes its columns to be independent, so its
+# odds run high. A likely member needs some nats to spare, and a share of a typical member's.
+_DOUBT, _TYPICAL = 0.5, 0.35
+_MOST_LOST = 20.0
 _ACCOUNTED = 0.85
 _TRIED_VALUES = 3
 
@@ -27,17 +31,28 @@ def _score(baseline: Baseline, rows: Ints) -> float:
     return float(baseline.scores([rows], baseline.batch)[0])
 
 
-def _refined(event: Event, baseline: Baseline, may_drop: bool) -> Ints:
-    """With the rows likeliest under the group's own distribution, if they stand out more."""
+def _refined(event: Event, baseline: Baseline, loose: bool) -> Ints:
+    """With the rows likeliest under the group's own distribution, if they stand out more.
+
+    The rows that stand out most are only the purest part of a `loose` group. So that becomes
+    the rows that more likely than not belong to it, if they keep most of its score.
+    """
     model, batch, rows = GroupModel(event.found_by.pool), baseline.batch, event.rows
     for _ in range(2):
-        members = rows[batch.in_batch[rows]]
-        if not len(members):
+        if not len(members := batch.among(rows)):
             return event.rows
-        rows = best_top(model.log_ratios(members), batch)
-    rows = rows if may_drop else np.union1d(rows, event.rows)
-    clearer = _score(baseline, rows) > _REFINEMENT_GAIN * _score(baseline, event.rows)
-    return rows if clearer else event.rows
+        log_ratios = model.log_ratios(members)
+        rows = best_top(log_ratios, batch)
+    score = _score(baseline, event.rows)
+    if loose:
+        extra = max(len(batch.among(rows)) - baseline.expected([rows])[0], 1)
+        least = max(np.log(len(batch.rows) / extra) + _DOUBT, _TYPICAL * np.median(log_ratios[members]))
+        likely = np.flatnonzero(log_ratios > least)
+        if _score(baseline, likely) > max(score / 2, score - _MOST_LOST):
+            return likely
+    else:
+        rows = np.union1d(rows, event.rows)
+    return rows if _score(baseline, rows) > _REFINEMENT_GAIN * score else event.rows
 
 
 class Selection:
@@ -81,7 +96,7 @@ class Selection:
 
     def _take(self, event: Event) -> None:
         in_batch = self.baseline.batch.in_batch
-        rows = _refined(event, self.baseline, may_drop=self._is_loose(event))
+        rows = _refined(event, self.baseline, loose=self._is_loose(event))
         self.claimed[rows] = self.claimed[event.rows] = True
         members = rows[in_batch[rows]]
         for k, earlier in enumerate(self.events):
