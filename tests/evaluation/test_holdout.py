@@ -12,16 +12,16 @@ from tests import worlds
 
 def test_a_random_batch_is_never_in_its_own_history():
     held = holdout.at_random(worlds.orders(1000, 0), Options(), 5, None, seed=0)
-    for history, batch, _ in held.splits:
+    for history, batch, _ in held.folds:
         assert sorted([*history, *batch]) == list(range(1000))
-    assert len({tuple(split.batch) for split in held.splits}) == 5
+    assert len({tuple(fold.batch) for fold in held.folds}) == 5
 
 
 def test_a_period_has_only_earlier_records_as_history():
     table = worlds.days(30, rows=80).sample(fraction=1, shuffle=True, seed=0)
     held = holdout.in_order(table, Options(time="date"), 40, None)
-    assert (str(held.span), len(held.splits)) == ("1d", 30 - 14 - 1)
-    for history, batch, _ in held.splits:
+    assert (str(held.span), len(held.folds)) == ("1d", 30 - 14 - 1)
+    for history, batch, _ in held.folds:
         (day,) = table["date"].gather(batch).unique()
         assert sorted(batch) == (table["date"] == day).arg_true().to_list()
         assert sorted(history) == (table["date"] < day).arg_true().to_list()

@@ -38,6 +38,12 @@ def test_forty_records_with_a_new_value_are_one_whole_group(model):
     assert result.ranking["pattern"].to_list() == [1] * 40 + [None] * 960
 
 
+def test_rare_values_come_with_an_example(model):
+    names = pl.Series([f"new{k // 2}" for k in range(40)] + [None] * 960)
+    batch = orders(1000, 2).with_columns(payment=pl.coalesce(names, "payment"))
+    assert model.scan(batch).patterns[0].rule.startswith("payment is a rare value such as new")
+
+
 def test_a_surge_of_ordinary_records(model):
     batch = altered(orders(1000, 2), 50, seller="s4", product="p2", payment="cash")
     (pattern,) = model.scan(batch).patterns

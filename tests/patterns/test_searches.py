@@ -7,11 +7,12 @@ import pytest
 from oddsift.patterns.baselines.shuffles import Shuffles
 from oddsift.patterns.items import Items
 from oddsift.patterns.regions import Split, excesses
-from oddsift.patterns.searches.calibrated import SurpriseSearch
-from oddsift.patterns.searches.climbing import MOST_CONDITIONS, Climber, Guesses
+from oddsift.patterns.searches.calibrated import CalibratedSearch
+from oddsift.patterns.searches.climbing import Climber, Guesses
 from oddsift.patterns.searches.conditions import Tally, best_condition
 from oddsift.patterns.searches.copies import CopySearch
 from oddsift.patterns.searches.rules import RuleSearch
+from oddsift.patterns.searches.tallies import MOST_CONDITIONS
 from oddsift.tables import learn_schema
 from tests.worlds import altered, orders
 
@@ -112,7 +113,7 @@ def test_a_climb_ends_where_no_single_value_would_do_better(seed):
         for position in set(range(len(items.columns))) - set(rule.positions.tolist()):
             for item, cost in enumerate(items.costs[items.span(position)]):
                 rows = np.flatnonzero(rule.meets & (items.of_rows[position] == item))
-                assert score_of(rows, split) - cost - climber.space.column_cost <= score + 1e-5
+                assert score_of(rows, split) - cost - climber.column_cost <= score + 1e-5
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -125,7 +126,7 @@ def test_rule_search_is_no_worse_than_every_pair_of_values(seed):
         for x, y in set(zip(items.of_rows[a], items.of_rows[b], strict=True)):
             rows = np.flatnonzero((items.of_rows[a] == x) & (items.of_rows[b] == y))
             cost = items.costs[items.span(a)][x] + items.costs[items.span(b)][y]
-            best = max(best, score_of(rows, split) - cost - 2 * search.climber.space.column_cost)
+            best = max(best, score_of(rows, split) - cost - 2 * search.climber.column_cost)
     assert max(score_of(r.rows, split) - r.penalty for r in search(split)) >= best - 1e-6
 
 
@@ -143,12 +144,12 @@ def test_copy_search_equals_brute_force(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_surprise_search_equals_brute_force_on_a_planted_block(seed):
+def test_calibrated_search_equals_brute_force_on_a_planted_block(seed):
     rng = np.random.default_rng(seed)
     surprise = rng.integers(1, 6, (5, 800)) * (rng.random((5, 800)) < 0.2)
     surprise[[1, 3], :15] = rng.integers(3, 6, (2, 15))
     split = Split.of(np.arange(100), np.ones(800))
-    search = SurpriseSearch(surprise.astype(np.float32), np.arange(5))
+    search = CalibratedSearch(surprise.astype(np.float32), np.arange(5))
     best = max(
         score_of(np.flatnonzero(surprise[list(columns)].sum(axis=0) >= threshold), split)
         - search.penalties[size]

@@ -164,3 +164,13 @@ def test_a_sparse_count_has_no_weekly_shape():
         for slots in (np.arange(43) % 7, np.zeros(43, int))
     )
     assert with_weekdays == pytest.approx(without)
+
+
+def test_a_tiny_day_silences_no_common_value():
+    def visits(day_number, others):
+        outcome = ["released"] * (5 - others) + ["admitted"] * others
+        return pl.DataFrame({"date": FIRST_DAY + timedelta(day_number), "outcome": outcome})
+
+    model = oddsift.fit(pl.concat([visits(k, k % 5 == 0) for k in range(42)]))
+    found = model.scan(visits(42, 2)[2:], level=1).patterns
+    assert all(pattern.expected <= 5 for pattern in found)

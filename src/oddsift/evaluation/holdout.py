@@ -27,7 +27,7 @@ _AMPLE_PERIOD = 50  # records; with fewer, a longer period is tried
 _SPANS = (Span(1, "day"), Span(1, "week"), Span(1, "month"))
 
 
-class Split(NamedTuple):
+class Fold(NamedTuple):
     history: Ints  # rows
     batch: Ints
     window: Window | None = None  # the batch's period, if it is one
@@ -37,7 +37,7 @@ class Split(NamedTuple):
 class Holdout:
     frame: pl.DataFrame
     options: Options
-    splits: list[Split]
+    folds: list[Fold]
     span: Span | None = None  # None for random batches
 
 
@@ -54,8 +54,8 @@ def at_random(
     rng = np.random.default_rng(seed)
     drawn = min(rows, batch_rows + max(MOST_HISTORY, batch_rows))
     orders = (rng.choice(rows, drawn, replace=False) for _ in range(count))
-    splits = [Split(np.sort(order[batch_rows:]), order[:batch_rows]) for order in orders]
-    return Holdout(frame, options, splits)
+    folds = [Fold(np.sort(order[batch_rows:]), order[:batch_rows]) for order in orders]
+    return Holdout(frame, options, folds)
 
 
 def in_order(
@@ -68,23 +68,21 @@ def in_order(
     tell = Teller()
     for tried in [span] if span else _SPANS:
         events = Events.of(frame, options, tried, tell)
-        splits = _last_periods(events, count)
-        sizes = [len(split.batch) for split in splits]
-        if len(splits) >= min(count, _LEAST_PERIODS) and (
-            span or np.median(sizes) >= _AMPLE_PERIOD
-        ):
-            return Holdout(events.frame, events.options, splits, tried)
+        folds = _last_periods(events, count)
+        sizes = [len(fold.batch) for fold in folds]
+        if len(folds) >= min(count, _LEAST_PERIODS) and (span or np.median(sizes) >= _AMPLE_PERIOD):
+            return Holdout(events.frame, events.options, folds, tried)
     if span:
         raise InputError(
             f"every='{span}' needs {min(count, _LEAST_PERIODS)} whole periods of {LEAST_BATCH} or "
             f"more records after the first {span.spelled(span.warm_up)}, and the table has "
-            f"{len(splits)}; choose another length, or `batch_rows` for random batches"
+            f"{len(folds)}; choose another length, or `batch_rows` for random batches"
         )
     return None
 
 
-def _last_periods(events: Events, count: int) -> list[Split]:
-    span, splits = events.span, list[Split]()
+def _last_periods(events: Events, count: int) -> list[Fold]:
+    span, folds = events.span, list[Fold]()
     periods, sizes = np.unique(events.periods, return_counts=True)
     first, last = span.period_of(events.first), span.period_of(events.reach - 1)
     # The table's last period may be cut short.
@@ -92,5 +90,5 @@ def _last_periods(events: Events, count: int) -> list[Split]:
     for period in periods[testable][-count:].tolist():
         history = events.rows_of(period - span.history(None), period)
         if len(history) >= LEAST_HISTORY:
-            splits.append(Split(history, events.rows_of(period, period + 1), span.window(period)))
-    return splits
+            folds.append(Fold(history, events.rows_of(period, period + 1), span.window(period)))
+    return folds

@@ -11,7 +11,7 @@ import polars as pl
 
 from oddsift import scanning
 from oddsift.evaluation import holdout
-from oddsift.evaluation.holdout import Holdout, Split
+from oddsift.evaluation.holdout import Fold, Holdout
 from oddsift.evaluation.labels import read_labels
 from oddsift.evaluation.planting import KINDS
 from oddsift.evaluation.summary import Evaluation, Sensitivity, standings
@@ -76,11 +76,11 @@ def evaluate(
         _check_length(frame)
         schema = learn_schema(frame, options)
         held = _held_out(frame, schema, batches, batch_rows, span, seed)
-        rows = int(np.median([len(split.batch) for split in held.splits]))
+        rows = int(np.median([len(fold.batch) for fold in held.folds]))
         sizes = _sizes(frame, schema, examples, int(_LARGEST_SHARE * rows))
     setup = Setup(held.frame, examples, sizes, held.options, detector, published, demands)
     with connected(cluster):
-        outcomes = _outcomes(setup, _trials(held.splits, sizes, batches))
+        outcomes = _outcomes(setup, _trials(held.folds, sizes, batches))
     compared = [scanning.DEFAULT_METHOD, *published, *[DETECTOR] * (detector is not None)]
     return Evaluation(
         kinds=_sensitivities(setup, outcomes),
@@ -88,7 +88,7 @@ def evaluate(
         alarms=sum(outcome.alarm for outcome in outcomes),
         batches=len(outcomes),
         batch_rows=rows,
-        history_rows=int(np.median([len(split.history) for split in held.splits])),
+        history_rows=int(np.median([len(fold.history) for fold in held.folds])),
         level=demands.level,
         label=label,
         time=schema.time,
@@ -171,14 +171,14 @@ def _sizes(
     return {kind: tuple(map(int, np.unique(ladder))) for kind, ladder in ladders.items()}
 
 
-def _trials(splits: list[Split], sizes: dict[str, tuple[int, ...]], groups: int) -> list[Trial]:
-    """A trial for each split. The groups are dealt out among the batches with room for them."""
+def _trials(folds: list[Fold], sizes: dict[str, tuple[int, ...]], groups: int) -> list[Trial]:
+    """A trial for each fold. The groups are dealt out among the batches with room for them."""
     largest = max(ladder[-1] for ladder in sizes.values())
-    roomy = [number for number, split in enumerate(splits) if len(split.batch) >= 2 * largest]
+    roomy = [number for number, fold in enumerate(folds) if len(fold.batch) >= 2 * largest]
     dealt = list(zip(range(groups), cycle(roomy), cycle(sizes)))
     return [
-        Trial(number, split, tuple(kind for _, host, kind in dealt if host == number))
-        for number, split in enumerate(splits)
+        Trial(number, fold, tuple(kind for _, host, kind in dealt if host == number))
+        for number, fold in enumerate(folds)
     ]
 
 

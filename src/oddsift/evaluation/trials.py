@@ -9,7 +9,7 @@ import polars as pl
 
 from oddsift.evaluation import contest
 from oddsift.evaluation.contest import Judgement
-from oddsift.evaluation.holdout import Split
+from oddsift.evaluation.holdout import Fold
 from oddsift.evaluation.planting import KINDS
 from oddsift.lists.ranker import Ranker
 from oddsift.normal import Normal
@@ -45,7 +45,7 @@ class Setup:
 @dataclass(frozen=True)
 class Trial:
     number: int
-    split: Split
+    fold: Fold
     kinds: tuple[str, ...]  # one group of each is tried, apart from the others
 
 
@@ -87,18 +87,18 @@ def run_trial(setup: Setup, trial: Trial) -> Outcome:
 
 class _Bench:
     def __init__(self, setup: Setup, trial: Trial) -> None:
-        self.setup, self.split, seed = setup, trial.split, setup.demands.seed
+        self.setup, self.fold, seed = setup, trial.fold, setup.demands.seed
         self.rng = np.random.default_rng([seed, trial.number])
-        past = setup.frame[self.split.history]
+        past = setup.frame[self.fold.history]
         self.schema = learn_schema(past, setup.options)
         self.history = self.schema.encode(past)
-        self.batch = self.schema.encode(setup.frame[self.split.batch])
+        self.batch = self.schema.encode(setup.frame[self.fold.batch])
         # The monitor, too, learns a rough network for each period.
-        normal = Normal.fit(self.history, seed, rough=self.split.window is not None)
+        normal = Normal.fit(self.history, seed, rough=self.fold.window is not None)
         self.ranker = Ranker.fit(normal, setup.detector, seed)
 
     def scan(self, batch: Records) -> ScanResult:
-        return scan_records(self.ranker, (), batch, self.setup.demands, window=self.split.window)
+        return scan_records(self.ranker, (), batch, self.setup.demands, window=self.fold.window)
 
     def least_size(self, kind: str, outcome: Outcome) -> int | None:
         """By bisection. The members replace records of the batch, which so keeps its size."""
@@ -121,8 +121,8 @@ class _Bench:
             return KINDS[kind].members(self.batch.take(places), self.history, self.rng)
         examples = self.setup.examples[kind]
         examples = examples[self.rng.choice(len(examples), len(places), replace=False)]
-        if self.split.window is not None:  # they must fall in the batch's period
-            times = self.setup.frame[str(self.schema.time)].gather(self.split.batch[places])
+        if self.fold.window is not None:  # they must fall in the batch's period
+            times = self.setup.frame[str(self.schema.time)].gather(self.fold.batch[places])
             examples = examples.with_columns(times)
         return self.schema.encode(examples)
 

@@ -10,7 +10,7 @@ from oddsift.patterns.pool import Pool
 from oddsift.patterns.published.finding import Finding, Group
 from oddsift.patterns.published.methods import prepare
 from oddsift.patterns.regions import Region
-from oddsift.patterns.scan import Demands, Outcome, group_pattern, tested
+from oddsift.patterns.scan import Demands, Outcome, tested
 from oddsift.runtime.compiled import Floats
 
 
@@ -41,12 +41,11 @@ def scan_with(
         return _best(search(baseline.replicate(number).rows))
 
     null = tested(comparison, demands, [method], _best(finding), replicate)
-    describer, patterns = Describer(pool), []
+    describer, patterns = Describer(comparison, pool), []
     for group in finding.groups:
         p_value = null.p_value(null.strength(0, group.score))
         if p_value.value <= demands.level:
-            found = (_region(pool, group), group.score, p_value, method)
-            patterns.append(group_pattern(comparison, describer, *found))
+            patterns.append(describer.pattern(_region(pool, group), group.score, p_value, method))
     # These methods give an order and no odds, so the score counts the rows that come after.
     scores = np.zeros(len(comparison.batch_rows) + sum(len(r.rows) for r in comparison.known))
     scores[comparison.in_input(finding.order)] = np.arange(len(finding.order), 0, -1)

@@ -14,9 +14,9 @@ from oddsift.patterns.findings.describe import Describer
 from oddsift.patterns.findings.evidence import with_evidence
 from oddsift.patterns.findings.selection import Event, Selection
 from oddsift.patterns.pattern import Pattern
-from oddsift.patterns.regions import Region
 from oddsift.patterns.searches.together import NO_SCORE, Searches
 from oddsift.patterns.searches.volume import Volumes, is_echo
+from oddsift.runtime import workers
 from oddsift.runtime.compiled import Floats
 
 _LEAST_REPLICATES = 199
@@ -55,35 +55,6 @@ def tested(
     return draw_null(observed, best, most, level, Design(names, comparison.past_periods > 0))
 
 
-def group_pattern(
-    comparison: Comparison,
-    describer: Describer,
-    region: Region,
-    score: float,
-    p_value: PValue,
-    search: str,
-) -> Pattern:
-    baseline, rows = comparison.baseline, comparison.in_input(region.rows)
-    found = describer.describe(region)
-    # A region that was fitted to its members holds too little of the history; a rule less so.
-    counted = region.rows if found.rows is None else found.rows
-    (expected,) = baseline.expected([counted])
-    return Pattern(
-        rows=tuple(rows.tolist()),
-        columns=found.columns,
-        rule=found.rule,
-        observed=len(rows),
-        expected=float(expected * found.precision / found.coverage),
-        score=float(score),
-        p_value=p_value.value,
-        p_value_is_bound=p_value.is_bound,
-        search=search,
-        coverage=found.coverage,
-        precision=found.precision,
-        differences=found.differences,
-    )
-
-
 class _Scan:
     def __init__(self, comparison: Comparison, demands: Demands) -> None:
         self.comparison, self.demands = comparison, demands
@@ -101,8 +72,8 @@ class _Scan:
     def _volume_scores(self, period: int) -> list[float]:
         if not self.volumes:
             return []
-        silences = self.volumes.silences(period)
-        return [self.volumes.total(period).score, silences[0].score if silences else NO_SCORE]
+        total, silences = self.volumes.counts_of(period)
+        return [total.score, silences[0].score if silences else NO_SCORE]
 
     def _replicate(self, number: int) -> Floats:
         split = self.baseline.replicate(number)
@@ -110,15 +81,16 @@ class _Scan:
         return np.append(scores, self._volume_scores(split.period))
 
     def _group_patterns(self, events: list[Event]) -> list[tuple[float, Pattern]]:
-        found = []
-        for event in events:
+        pools = {id(event.found_by.pool): event.found_by.pool for event in events}
+        describers = {key: Describer(self.comparison, pool) for key, pool in pools.items()}
+
+        def described(event: Event) -> tuple[float, Pattern]:
             search, region, score, pool = event.found_by
-            name = self.searches.names[search]
-            evidence = (region._replace(rows=event.rows), score, self.null.p_value(event.strength))
-            found.append(
-                (event.strength, group_pattern(self.comparison, Describer(pool), *evidence, name))
-            )
-        return found
+            region, p_value = region._replace(rows=event.rows), self.null.p_value(event.strength)
+            pattern = describers[id(pool)].pattern(region, score, p_value, self.names[search])
+            return event.strength, pattern
+
+        return workers.each(described, events)
 
     def _volume_patterns(self, others: list[Pattern]) -> list[tuple[float, Pattern]]:
         found = []

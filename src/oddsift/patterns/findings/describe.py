@@ -4,11 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oddsift.patterns.baselines.comparison import Comparison
+from oddsift.patterns.baselines.significance import PValue
 from oddsift.patterns.findings import wording
-from oddsift.patterns.pattern import Difference, Share
+from oddsift.patterns.pattern import Difference, Pattern, Share
 from oddsift.patterns.pool import Pool
 from oddsift.patterns.regions import Region, Split
-from oddsift.patterns.searches.climbing import MOST_CONDITIONS, Climber, Guesses, Rule
+from oddsift.patterns.searches.climbing import Climber, Guesses, Rule
+from oddsift.patterns.searches.tallies import MOST_CONDITIONS
 from oddsift.runtime.compiled import Flags, Floats, Ints
 from oddsift.runtime.words import joined, percent
 
@@ -17,17 +20,8 @@ _MOST_BLUR = 0.3  # ordinary records that a rule may take in beyond its region, 
 _FIT_PER_NAT = 0.004  # what a rule must gain in fit to be longer
 _GUESSES = 4
 _MOST_COLUMNS = 6
-_LEAST_CONTRAST = 0.5
+_LEAST_CONTRAST, _CHANCE_NATS = 0.5, 6.0  # for each record, and for the group as a whole
 _SHOWN_VALUES = 5
-
-
-class Description(NamedTuple):
-    columns: tuple[str, ...]
-    rule: str
-    coverage: float
-    precision: float
-    rows: Ints | None  # of the pool that meet the rule; None if no rule fits
-    differences: tuple[Difference, ...]
 
 
 class _Contrast(NamedTuple):
@@ -39,9 +33,15 @@ class _Contrast(NamedTuple):
     in_history: Floats
 
 
+def _strongest_first(contrasts: list[_Contrast]) -> list[int]:
+    return sorted(range(len(contrasts)), key=lambda p: -contrasts[p].strength)
+
+
 class Describer:
-    def __init__(self, pool: Pool) -> None:
-        self.pool, self.items = pool, pool.items
+    """`pool` is the comparison's, with the columns that a description may use."""
+
+    def __init__(self, comparison: Comparison, pool: Pool) -> None:
+        self.comparison, self.pool, self.items = comparison, pool, pool.items
         self.climber = Climber(pool.items, np.ones(len(pool)))
         history = slice(pool.history_rows)
         self.usual = [self.items.counts(p, history) for p in range(len(pool.columns))]
@@ -78,13 +78,14 @@ class Describer:
 
     def _rule(self, members: Ints, contrasts: list[_Contrast], hint: list[int]) -> Rule:
         split = Split.of(members, np.ones(len(self.pool)))
-        telling = sorted(range(len(contrasts)), key=lambda p: -contrasts[p].strength)[:_GUESSES]
+        telling = _strongest_first(contrasts)[:_GUESSES]
         starts = [[], *([p] for p in telling), hint[:3]]
         positions = np.array([start + [-1] * (MOST_CONDITIONS - len(start)) for start in starts])
         favoured = np.concatenate([contrast.favoured for contrast in contrasts]).astype(np.int64)
         guesses = Guesses(favoured, positions, np.ones_like(positions), np.full(len(starts), -1))
         rules = self.climber.climb(split, guesses, len(starts))
         rules += self.climber.climb(split, guesses, len(starts), steps=0)
+        rules += self.climber.climb(split, guesses, len(starts), trim=True)
 
         def merit(rule: Rule) -> float:
             coverage, precision = self._fit(rule, members)
@@ -114,21 +115,30 @@ class Describer:
             for name, part in zip(names, parts, strict=True)
         )
 
-    def _difference(self, position: int, contrast: _Contrast) -> Difference:
+    def _difference(self, position: int, contrast: _Contrast, members: Ints) -> Difference:
         _, favoured, in_group, in_history = contrast
         usual = in_history[favoured].sum()
         text = (
-            f"{wording.condition(self.pool, position, favoured)}: "
+            f"{wording.condition(self.pool, position, favoured, members)}: "
             f"{percent(min(in_group[favoured].sum().round(9), 1))} of the group, "
             + (f"{percent(usual.round(9))} of the history" if usual else "none in the history")
         )
         name = wording.column_name(self.pool, position)
         return Difference(name, text, self._shares(position, contrast))
 
-    def describe(self, region: Region) -> Description:
+    def _differences(
+        self, members: Ints, contrasts: list[_Contrast], shown: list[int]
+    ) -> tuple[Difference, ...]:
+        """For the columns `shown`, and then any others in which the group stands out."""
+        least = max(_LEAST_CONTRAST, _CHANCE_NATS / len(members))
+        also = [p for p in _strongest_first(contrasts) if contrasts[p].strength > least]
+        positions = list(dict.fromkeys(shown + also))[:_MOST_COLUMNS]
+        return tuple(self._difference(p, contrasts[p], members) for p in positions)
+
+    def pattern(self, region: Region, score: float, p_value: PValue, search: str) -> Pattern:
         members, columns = region.rows[region.rows >= self.pool.history_rows], region.columns
         contrasts = [self._contrast(p, members) for p in range(len(self.usual))]
-        by_strength = sorted(range(len(contrasts)), key=lambda p: -contrasts[p].strength)
+        by_strength = _strongest_first(contrasts)
         found_in = [p for p in by_strength if self.pool.columns[p] in columns]
         rule = self._rule(members, contrasts, found_in)
         coverage, precision = self._fit(rule, members)
@@ -140,16 +150,26 @@ class Describer:
             for p in shown:
                 contrasts[p] = contrasts[p]._replace(favoured=rule.allowed[self.items.span(p)])
             text = " and ".join(
-                wording.condition(self.pool, p, contrasts[p].favoured) for p in shown
+                wording.condition(self.pool, p, contrasts[p].favoured, members) for p in shown
             )
         else:
             shown, coverage, precision = found_in[:_MOST_COLUMNS], 1.0, 1.0
             names = [wording.column_name(self.pool, p) for p in shown]
             text = f"unusual values of {joined(names)}"
-        least = max(_LEAST_CONTRAST, 6 / len(members))
-        also = [p for p in by_strength if p not in shown and contrasts[p].strength > least]
-        differences = [self._difference(p, contrasts[p]) for p in (shown + also)[:_MOST_COLUMNS]]
-        names = [difference.column for difference in differences]
-        return Description(
-            tuple(names), text, coverage, precision, rows if fits else None, tuple(differences)
+        differences = self._differences(members, contrasts, shown)
+        # A region that was fitted to its members holds too little of the history; a rule less so.
+        (expected,) = self.comparison.baseline.expected([rows if fits else region.rows])
+        return Pattern(
+            rows=tuple(self.comparison.in_input(members).tolist()),
+            columns=tuple(difference.column for difference in differences),
+            rule=text,
+            observed=len(members),
+            expected=float(expected * precision / coverage),
+            score=float(score),
+            p_value=p_value.value,
+            p_value_is_bound=p_value.is_bound,
+            search=search,
+            coverage=coverage,
+            precision=precision,
+            differences=differences,
         )

@@ -46,7 +46,9 @@ def _refined(event: Event, baseline: Baseline, loose: bool) -> Ints:
     score = _score(baseline, event.rows)
     if loose:
         extra = max(len(batch.among(rows)) - baseline.expected([rows])[0], 1)
-        least = max(np.log(len(batch.rows) / extra) + _DOUBT, _TYPICAL * np.median(log_ratios[members]))
+        least = max(
+            np.log(len(batch.rows) / extra) + _DOUBT, _TYPICAL * np.median(log_ratios[members])
+        )
         likely = np.flatnonzero(log_ratios > least)
         if _score(baseline, likely) > max(score / 2, score - _MOST_LOST):
             return likely
@@ -81,7 +83,7 @@ class Selection:
         return self.searches.names[event.found_by.search] == "calibrated"
 
     def _members(self, event: Event) -> Ints:
-        return event.rows[self.baseline.batch.in_batch[event.rows]]
+        return self.baseline.batch.among(event.rows)
 
     def _next(self, passing: list[Event]) -> Event:
         """The strongest, unless it is a loose group that tight ones account for."""
@@ -95,12 +97,11 @@ class Selection:
         return max(parts, key=lambda e: e.strength) if covered.mean() >= _ACCOUNTED else best
 
     def _take(self, event: Event) -> None:
-        in_batch = self.baseline.batch.in_batch
         rows = _refined(event, self.baseline, loose=self._is_loose(event))
         self.claimed[rows] = self.claimed[event.rows] = True
-        members = rows[in_batch[rows]]
+        members = self.baseline.batch.among(rows)
         for k, earlier in enumerate(self.events):
-            others = earlier.rows[in_batch[earlier.rows]]
+            others = self._members(earlier)
             shared = len(np.intersect1d(members, others, assume_unique=True))
             if shared >= _SAME_EVENT_OVERLAP * max(len(members), len(others)):
                 joined = np.union1d(earlier.rows, rows)
@@ -125,8 +126,7 @@ class Selection:
     def _parts(self, event: Event) -> list[Event]:
         """A set of values can join two events. Part them if neither is like the other."""
         pool = event.found_by.pool
-        items, in_batch = pool.items, self.baseline.batch.in_batch
-        members = event.rows[in_batch[event.rows]]
+        items, members = pool.items, self._members(event)
         in_rule = np.isin(items.columns, event.found_by.region.columns) & ~items.ordered
         for position in np.flatnonzero(in_rule).tolist():
             counts = items.counts(position, members)
@@ -134,16 +134,15 @@ class Selection:
             for item in common[(counts[common] > 0) & (counts[common] < len(members))]:
                 has = items.of_rows[position] == item
                 halves = [self._rejudged(event.found_by, event.rows, out) for out in (has, ~has)]
-                groups = (half.rows[in_batch[half.rows]] for half in halves)
+                groups = map(self._members, halves)
                 if all(map(self._passes, halves)) and GroupModel(pool).are_unlike(*groups):
                     return [part for half in halves for part in self._parts(half)]
         return [event]
 
     def _disjoint(self) -> list[Event]:
         """A row that two events hold goes to the one with less of the ordinary in it."""
-        batch = self.baseline.batch
         expected = self.baseline.expected([event.rows for event in self.events])
-        observed = [np.count_nonzero(batch.in_batch[event.rows]) for event in self.events]
+        observed = [len(self._members(event)) for event in self.events]
         taken, events = np.zeros(len(self.claimed), np.bool_), []
         for k in np.argsort((expected + 0.5) / observed, kind="stable"):
             event = self._rejudged(self.events[k].found_by, self.events[k].rows, taken)

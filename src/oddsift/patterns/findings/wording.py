@@ -37,13 +37,23 @@ def range_name(pool: Pool, position: int, allowed: Flags) -> str:
     )
 
 
-def _listed(pool: Pool, position: int, items: Ints) -> str:
-    names = [value_name(pool, position, item) for item in items[:_MOST_NAMED]]
+def _named(pool: Pool, position: int, item: int, members: Ints) -> str:
+    """The item of rare values is given with the one that is commonest among `members`."""
+    name, column = value_name(pool, position, item), pool.columns[position]
+    holders = members[pool.items.of_rows[position, members] == item]
+    if pool.items.codes[pool.items.span(position)][item] != RARE or not len(holders):
+        return name
+    code = int(np.bincount(pool.records.codes[column, holders]).argmax())
+    return f"{name} such as {pool.records.label(column, code)}"
+
+
+def _listed(pool: Pool, position: int, items: Ints, members: Ints) -> str:
+    names = [_named(pool, position, item, members) for item in items[:_MOST_NAMED]]
     more = f" and {len(items) - _MOST_NAMED:,} more" if len(items) > _MOST_NAMED else ""
     return "{" + ", ".join(names) + more + "}"
 
 
-def condition(pool: Pool, position: int, allowed: Flags) -> str:
+def condition(pool: Pool, position: int, allowed: Flags, members: Ints) -> str:
     name, items = column_name(pool, position), pool.items
     codes, present = items.codes[items.span(position)], items.distinct[items.span(position)] > 0
     inside, outside = np.flatnonzero(allowed & present), np.flatnonzero(~allowed & present)
@@ -56,7 +66,7 @@ def condition(pool: Pool, position: int, allowed: Flags) -> str:
         return f"{name} is {text}" if " " in text else f"{name} = {text}"
     if len(inside) == 1:
         verb = "is" if codes[inside[0]] == RARE else "="
-        return f"{name} {verb} {value_name(pool, position, inside[0])}"
+        return f"{name} {verb} {_named(pool, position, inside[0], members)}"
     if len(inside) > _MOST_NAMED and len(outside) < len(inside) / 2:
-        return f"{name} not in {_listed(pool, position, outside)}"
-    return f"{name} in {_listed(pool, position, inside)}"
+        return f"{name} not in {_listed(pool, position, outside, members)}"
+    return f"{name} in {_listed(pool, position, inside, members)}"

@@ -81,7 +81,7 @@ def _no_columns(split: Split) -> tuple[Ints, Ints]:
     return np.zeros(len(split.packed), np.uint8), np.zeros(_LEVELS, np.int64)
 
 
-class SurpriseSearch:
+class CalibratedSearch:
     """`surprise` is `columns` by rows of the pool, in nats."""
 
     def __init__(self, surprise: Iterable[Floats], columns: Ints) -> None:

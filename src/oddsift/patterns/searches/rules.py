@@ -14,7 +14,8 @@ import numpy as np
 
 from oddsift.patterns.items import Items
 from oddsift.patterns.regions import LEAST_ROWS, Region, Search, Split, could_beat, excess
-from oddsift.patterns.searches.climbing import MOST_CONDITIONS, Climber, Guesses
+from oddsift.patterns.searches.climbing import Climber, Guesses
+from oddsift.patterns.searches.tallies import MOST_CONDITIONS
 from oddsift.runtime import workers
 from oddsift.runtime.compiled import Floats, Ints, kernel
 
@@ -142,7 +143,7 @@ class RuleSearch:
             np.cumsum(sizes),
             np.zeros(sum(sizes), np.float32),
             np.cumsum([0, *arities]),
-            _GUESS_COST * (np.concatenate(costs) + self.climber.space.column_cost),
+            _GUESS_COST * (np.concatenate(costs) + self.climber.column_cost),
         )
 
     def _telling(self, row: int) -> list[int]:
@@ -160,7 +161,7 @@ class RuleSearch:
         """Each takes the values of one row of the batch in a few columns. The first takes none."""
         starts: list[tuple[int, list[int]]] = [(-1, [])]
         for region in self.copies(split)[:_CORES] if self.copies else []:
-            row = int(region.rows[split.in_batch[region.rows]][0])
+            row = int(split.among(region.rows)[0])
             starts.append((row, self._telling(row)))
         views = self.views
         scores, rows = np.full(len(views.positions), -np.inf), np.zeros(len(views.positions), int)

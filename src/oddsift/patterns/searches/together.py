@@ -11,7 +11,7 @@ from oddsift.patterns.baselines.baseline import Baseline
 from oddsift.patterns.baselines.drift import PastPeriods
 from oddsift.patterns.pool import Pool
 from oddsift.patterns.regions import Region, Search, Split
-from oddsift.patterns.searches.calibrated import SurpriseSearch
+from oddsift.patterns.searches.calibrated import CalibratedSearch
 from oddsift.patterns.searches.copies import CopySearch
 from oddsift.patterns.searches.repeats import RepeatSearch
 from oddsift.patterns.searches.rules import RuleSearch
@@ -38,7 +38,7 @@ def _calibrated(pool: Pool, columns: Ints, baseline: Baseline, seed: int) -> Sea
         surprise = given_one_side(records, baseline.periods, seed)
     else:
         surprise = given_the_rest(records, seed)
-    return SurpriseSearch([surprise[column] for column in columns], columns)
+    return CalibratedSearch([surprise[column] for column in columns], columns)
 
 
 class Searches:

@@ -79,14 +79,20 @@ class Volumes:
     def findings(self) -> list[Count]:
         """The batch's silences, less those within a stronger one, and then its volume."""
         found, quiet = [], np.zeros(self.items.of_rows.shape[1], np.bool_)
-        for silence in self.silences(0):
+        total, silences = self.counts_of(0)
+        for silence in silences:
             rows = self.items.of_rows[silence.position] == silence.item
             if quiet[rows].mean() < 1 - _SILENT_SHARE:
                 found.append(silence)
                 quiet |= rows
-        return [*found, self.total(0)]
+        return [*found, total]
 
-    def total(self, period: int) -> Count:
+    def counts_of(self, period: int) -> tuple[Count, list[Count]]:
+        """A period's volume, and its silences with the strongest first."""
+        total = self._total(period)
+        return total, self._silences(period, total.expected)
+
+    def _total(self, period: int) -> Count:
         slots, sampled = self.baseline.slots, self.baseline.sampled
         totals = np.array([self.baseline.totals] * 2)
         totals[1, 0] += self.explained
@@ -98,16 +104,17 @@ class Volumes:
             score *= not ((ratios > 1 / _ALIKE) & (ratios < _ALIKE)).any()
         return Count(score, "volume", int(totals[1, period]), expected)
 
-    def silences(self, period: int) -> list[Count]:
-        """Strongest first. A value is judged beside the other records, so a quiet day has none."""
+    def _silences(self, period: int, usual_size: float) -> list[Count]:
+        """A value is judged beside the other records, so a quiet day has none."""
         totals = self.baseline.totals
         usual = self.counts.sum(axis=1) / totals.sum() * totals[period]
         low = np.flatnonzero(self.counts[:, period] < 2 * _SILENT_SHARE * usual)
-        # The period's size is that which its other records imply, and a surge does not add to it.
+        # The period's size is that which its other records imply, but no more than usual.
         sizes = np.tile(totals, (len(low), 1))
         rest = np.maximum(1 - usual[low] / max(totals[period], 1), _LEAST_OTHERS)
-        sizes[:, period] = (totals[period] - self.counts[low, period]) / rest
-        sizes[:, 0] /= max(self.baseline.fullness, 1)
+        sizes[:, period] = np.minimum(
+            (totals[period] - self.counts[low, period]) / rest, usual_size
+        )
         scores, expected = departures(self.counts[low], sizes, self.baseline.slots, period)
         explained, penalty = self.explained * (period == 0), np.log(len(self.values) + 1)
         found = [
