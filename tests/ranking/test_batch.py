@@ -4,7 +4,6 @@ import pytest
 
 from oddsift.ranking.batch import BatchDetector
 from oddsift.ranking.calibration import Tally
-from oddsift.ranking.mixture import FOLDS
 from tests.ranking.worlds import encoded, fitted, last_on_top, ranked, sessions, surge, words
 
 
@@ -35,9 +34,32 @@ def test_a_surge_of_ordinary_records_rises_to_the_top(detector, surged):
 def test_evidence_adds_up_to_the_score_and_names_the_surges_columns(surged):
     batch, records, scores = surged
     evidence = batch.evidence(records, np.arange(len(records)))
-    rest = np.sort(scores - sum(evidence).sum(axis=0))
-    assert np.sum(np.diff(rest) > 1e-4) < FOLDS and np.ptp(rest) < 2
+    rest = scores - sum(evidence).sum(axis=0)  # the intercept, which leaving a record out moves
+    assert np.ptp(rest) < 0.5 and rest.std() < 0.02 * scores.std()
     assert set(np.argsort(-evidence.batch[:, -100:].mean(axis=1))[:2]) == {2, 3}
+
+
+def correlated(rows, seed, contrast=0.0):
+    """Twenty numbers that move together. The contrast is too slight to show in any one."""
+    rng = np.random.default_rng(seed)
+    numbers = rng.normal(0, 3, (rows, 1)) + rng.normal(size=(rows, 20))
+    return pl.DataFrame(numbers + contrast * (-1) ** np.arange(20))
+
+
+def test_a_contrast_between_correlated_numbers_is_learned():
+    detector = fitted(correlated(3000, 0))
+    _, records, scores = ranked(detector, pl.concat([correlated(1900, 1), correlated(100, 2, 0.7)]))
+    assert last_on_top(detector.scores(records), 100) < 0.35
+    assert last_on_top(scores, 100) > 0.45
+
+
+def test_clean_batches_of_many_numbers_get_uniform_pvalues():
+    pvalues = []
+    for seed in range(20):
+        batch, _, scores = ranked(fitted(correlated(400, seed)), correlated(400, 100 + seed))
+        pvalues.append(batch.calibration.pvalues(scores))
+    assert np.mean(np.array(pvalues) <= 0.01) < 0.015
+    assert 0.08 < np.mean(np.array(pvalues) <= 0.1) < 0.12
 
 
 def test_scores_are_the_same_in_any_chunks_and_on_any_threads(detector, surged, monkeypatch):

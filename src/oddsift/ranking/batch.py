@@ -1,7 +1,7 @@
 """The default Class 2 detector: it learns from the batch what interesting records look like.
 
-The evidence for a record is its one-record score, that score's views, a tilt by its values, and a
-forest's opinion. All of it is cross-fitted, and the batch itself decides the weights. In a small or
+The evidence for a record is its one-record score, that score's views, and what the learners make of
+it. None of it is fitted to the record itself, and the batch decides the weights. In a small or
 clean batch the learners have little to say, and the order stays that of the one-record score.
 """
 
@@ -13,27 +13,18 @@ import numpy as np
 
 from oddsift.normal import Normal
 from oddsift.ranking.calibration import Calibration, Tail
-from oddsift.ranking.features import Features
-from oddsift.ranking.forest import Forest, forest_evidence, grow_forest
+from oddsift.ranking.features import Features, Sample
+from oddsift.ranking.learners import PRIOR_WEIGHTS, Learners, weighed_together
 from oddsift.ranking.matching import matching_rows
-from oddsift.ranking.mixture import Mixture, folds_of
+from oddsift.ranking.mixture import Mixture
 from oddsift.ranking.record import VIEWS, RecordDetector
-from oddsift.ranking.tilt import learn_tilt, tilt_parts
 from oddsift.ranking.verdicts import Lesson, Verdicts, balance, latest, learn_lesson, tempered
-from oddsift.runtime import workers
 from oddsift.runtime.compiled import Floats, Ints
 from oddsift.tables import Records
 
 SAMPLE_ROWS = 30_000
 _HISTORY_ROWS = (20_000, 60_000)
 _LEAST_ROWS = 20  # of the history and of the batch, to learn from them
-_BLOCK_ROWS = 8_192
-# The kinds of evidence are: the score, its views, the tilt, and the forest at its two pulls.
-_ALONE = 1 + len(VIEWS)
-_PRIOR_WEIGHTS = np.array([0.6, *[0.0] * len(VIEWS), 0.5, 0.25, 0.25])
-_WEIGHT_DOUBTS = np.array([0.35, *[0.3] * len(VIEWS), 0.4, 0.4, 0.4])
-_HALF_TRUSTED_ROWS = 1_000  # in a batch of this size, the learners' prior weights are halved
-_TILT_START = 0.5
 
 
 class Evidence(NamedTuple):
@@ -42,29 +33,6 @@ class Evidence(NamedTuple):
     alone: Floats  # how strange the value is in the history
     batch: Floats  # how much it helps to make the record's kind more common in the batch
     taught: Floats  # how much it is like the values of records judged interesting
-
-
-class _Learners(NamedTuple):
-    features: Features
-    effects: Floats
-    forest: Forest
-
-    def evidence(self, bins: Ints, keys: Ints) -> Floats:
-        def block(span: tuple[int, int]) -> Floats:
-            some_bins, some_keys = bins[:, slice(*span)].copy(), keys[slice(*span)]
-            tilt = tilt_parts(self.effects, self.features, some_bins, some_keys).sum(axis=0)
-            return np.vstack([tilt, forest_evidence(self.forest, some_bins, some_keys)[0]])
-
-        return np.hstack(workers.each(block, workers.spans(len(keys), _BLOCK_ROWS) or [(0, 0)]))
-
-    def parts(self, bins: Ints, keys: Ints, weights: Floats) -> Floats:
-        """Features by rows: the weighted evidence."""
-        parts: Floats = weights[0] * tilt_parts(self.effects, self.features, bins, keys)
-        totals, credits = forest_evidence(self.forest, bins, keys, by_feature=True)
-        for weight, total, credit in zip(weights[1:], totals, credits, strict=True):
-            gains = np.maximum(credit, 0) + 1e-12
-            parts += weight * total * gains / gains.sum(axis=0)
-        return parts
 
 
 def _keys(positions: Ints, seed: int) -> Ints:
@@ -84,16 +52,6 @@ def _surprises(tails: tuple[Tail, ...], judged: Floats) -> Floats:
     return np.array([tail.at(scores) for tail, scores in zip(tails, judged, strict=True)])
 
 
-def _mixture(evidence: Floats, first_new: int, folds: Ints) -> Mixture:
-    def prior(trust_in_learners: float) -> Floats:
-        return np.append(_PRIOR_WEIGHTS[:_ALONE], trust_in_learners * _PRIOR_WEIGHTS[_ALONE:])
-
-    rows = len(folds) - first_new
-    expected = prior(rows / (rows + _HALF_TRUSTED_ROWS))
-    fitted = Mixture.fit(evidence, first_new, folds, expected, _WEIGHT_DOUBTS)
-    return fitted.unless_drifted(Mixture.fixed(prior(0), evidence[:, :first_new]))
-
-
 @dataclass(frozen=True)
 class BatchDetector:
     """Scores are log posterior odds of being interesting.
@@ -105,7 +63,7 @@ class BatchDetector:
     record: RecordDetector
     history: Records  # the rows that the batch is compared with
     tails: tuple[Tail, ...]
-    learners: _Learners | None
+    learners: Learners | None
     mixture: Mixture
     seed: int = 0
     own: bool = False
@@ -132,19 +90,15 @@ class BatchDetector:
             return cls._unlearned(record, own=False)._taught(verdicts)
         judged = np.hstack([record.judge(history, own=True), record.judge(sample)])
         tails = tuple(Tail.of(scores[:old], rng) for scores in judged)
-        alone = _surprises(tails, judged)
         bins = np.hstack([features.bins(history), features.bins(sample)])
-        keys = _keys(np.concatenate([_past_positions(history), positions]), seed)
-        learners = _Learners(
-            features,
-            learn_tilt(features, bins, old, keys, _TILT_START * alone[0]),
-            grow_forest(bins, features.ordered, old, keys, seed),
-        )
-        evidence = np.vstack([alone, learners.evidence(bins, keys)])
-        folds = folds_of(keys)
-        mixture = _mixture(evidence, old, folds)
+        positions = np.concatenate([_past_positions(history), positions])
+        pooled, alone = Sample(bins, _keys(positions, seed), old), _surprises(tails, judged)
+        learners, evidence = Learners.fit(features, record.closeness, pooled, alone, seed)
+        mixture = weighed_together(evidence, old)
         detector = cls(record, history, tails, learners, mixture, seed)
-        vars(detector)["calibration"] = Calibration(mixture.log_odds(evidence, folds)[:old])
+        vars(detector)["calibration"] = Calibration(
+            detector.weighed(history, positions[:old], evidence[:, :old])
+        )
         return detector._taught(verdicts)
 
     @classmethod
@@ -157,11 +111,11 @@ class BatchDetector:
         reference = record.calibration.reference
         tail = Tail.of(reference, np.random.default_rng(0))
         evidence = tail.at(reference)[None]
-        mixture = Mixture.fixed(_PRIOR_WEIGHTS[:1], evidence)
+        mixture = Mixture.fixed(PRIOR_WEIGHTS[:1], evidence)
         history = record.normal.reference.take(slice(len(reference)))
         detector = cls(record, history, (tail,), None, mixture, own=own)
         vars(detector)["calibration"] = Calibration(
-            mixture.log_odds(evidence, np.zeros(len(history), int))
+            detector.weighed(history, _past_positions(history), evidence)
         )
         return detector
 
@@ -183,7 +137,7 @@ class BatchDetector:
     @property
     def share(self) -> float:
         """The estimated share of records that do not come from the history's process."""
-        return float(self.mixture.shares.mean())
+        return self.mixture.share
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -198,11 +152,11 @@ class BatchDetector:
         alone = _surprises(self.tails, judged[: len(self.tails)])
         if not self.learners:
             return alone
-        bins, keys = self.learners.features.bins(records), _keys(positions, self.seed)
-        return np.vstack([alone, self.learners.evidence(bins, keys)])
+        bins, keys = self.learners.broad.features.bins(records), _keys(positions, self.seed)
+        return self.learners.evidence(alone, bins, keys, positions >= 0)
 
     def weighed(self, records: Records, positions: Ints, evidence: Floats) -> Floats:
-        scores = self.mixture.log_odds(evidence, folds_of(_keys(positions, self.seed)))
+        scores = self.mixture.log_odds(evidence, positions >= 0)
         for lesson in self.lessons:
             scores = lesson.log_odds(scores, evidence, lesson.features.bins(records))
         return scores
@@ -212,8 +166,8 @@ class BatchDetector:
 
     def evidence(self, records: Records, positions: Ints) -> Evidence:
         """The parts of each record's score, for its reason."""
-        keys = _keys(positions, self.seed)
-        weights = self.mixture.weights[:, folds_of(keys)]
+        evidence = self.gathered(records, positions)
+        weights = self.mixture.weights_without(evidence, positions >= 0)[:-1]
         weights += sum(lesson.weights[:, None] for lesson in self.lessons)
         parts = self.record.view_parts(records, self.own)
         # Mixing in this way turns the views into the scores of `judge`.
@@ -223,9 +177,14 @@ class BatchDetector:
         alone = np.einsum("vr,vcr->cr", mixing.T @ (weights[: len(slopes)] * slopes), parts)
         batch, taught = np.zeros((2, *alone.shape))
         if self.learners:
-            features = self.learners.features
-            batch[features.columns] = self.learners.parts(
-                features.bins(records), keys, weights[_ALONE:]
+            features, keys = self.learners.broad.features, _keys(positions, self.seed)
+            bins = features.bins(records)
+            batch[features.columns] = self.learners.parts(evidence, weights, bins, keys)
+            # What sets a record apart within the head is no reason. What put it there is.
+            causes = np.maximum([alone, batch], 0)
+            causes[1, features.columns] += 1e-12
+            alone, batch = [alone, batch] + causes * (
+                weights[-1] * evidence[-1] / causes.sum((0, 1))
             )
         for lesson in self.lessons:
             taught[lesson.features.columns] += lesson.parts(lesson.features.bins(records))

@@ -33,6 +33,17 @@ class Closeness(NamedTuple):
     spacing: Floats  # what is a usual distance near each landmark
     bounds: Floats  # numbers by (new record, one left out) by (low, high): far beyond the range
 
+    def positions(self, number: int, values: Floats) -> Floats:
+        """On one number's ruler, in units of about a standard deviation."""
+        ruler = self.rulers[number]
+        positions: Floats = np.interp(values, ruler[_VALUE], ruler[_POSITION])
+        return positions / _units(len(self.rulers))
+
+
+def _units(numbers: int) -> float:
+    """The steps of a ruler to a standard deviation. The greatest distance has to fit in 31 bits."""
+    return (1 << 30 - _INDEX_BITS) / (_FARTHEST_POSITION * (numbers + 1))
+
 
 def _ruler(values: Floats) -> Floats:
     """One column's knots: their values, ascending and padded with infinity, and three measures.
@@ -140,8 +151,7 @@ def learn_closeness(numbers: Floats, columns: Ints, compared: Floats, share: flo
     """
     rulers = np.array([_ruler(values[:_RULER_ROWS]) for values in numbers]).reshape(-1, 4, _KNOTS)
     rulers[:, _SIZE:] *= compared[:, None, None]
-    # The greatest possible distance has to fit in 31 bits.
-    units = 2 ** (30 - _INDEX_BITS) / (_FARTHEST_POSITION * (len(numbers) + 1))
+    units = _units(len(numbers))
     rulers[:, _POSITION] *= units
     chosen = np.ascontiguousarray(numbers[:, : int(LANDMARKS * np.clip(4 * share, 0.25, 1))])
     landmarks, spacing = np.zeros(chosen.shape, np.int32), np.ones(chosen.shape[1])

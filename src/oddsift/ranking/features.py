@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
+from oddsift.ranking.closeness import Closeness
 from oddsift.runtime.compiled import Flags, Floats, Ints
 from oddsift.tables import Records, bin_edges
 
@@ -16,12 +17,21 @@ _TAIL_SHARES = np.array([0.001, 0.002, 0.004, 0.007, 0.012])
 _LEAST_COUNT = 3
 
 
+class Sample(NamedTuple):
+    """The records to learn from: the history's, and from `first_new` on the batch's."""
+
+    bins: Ints  # features by rows
+    keys: Ints  # random bits, which settle the trees and folds that may learn from each row
+    first_new: int
+
+
 class _NumberBins(NamedTuple):
     """Bin 0 holds missing numbers."""
 
     column: int
     number: int
     edges: Floats
+    medians: Floats  # of the values in each bin from 1 on
 
     @classmethod
     def learn(cls, column: int, history: Records, batch: Records) -> Self:
@@ -29,10 +39,12 @@ class _NumberBins(NamedTuple):
         values = np.concatenate([history.numbers[number], batch.numbers[number]])
         values = np.sort(values[~np.isnan(values)])
         if not len(values):
-            return cls(column, number, values)
+            return cls(column, number, values, np.zeros(1))
         outer = (len(values) * _TAIL_SHARES).astype(np.int64)
         edges = np.union1d(bin_edges(values, _NUMBER_BINS), values[[*outer, *(-1 - outer)]])
-        return cls(column, number, edges[edges > values[0]])
+        edges = edges[edges > values[0]]
+        starts = np.concatenate([[0], values.searchsorted(edges), [len(values) - 1]])
+        return cls(column, number, edges, values[(starts[:-1] + starts[1:]) // 2])
 
     @property
     def size(self) -> int:
@@ -128,6 +140,16 @@ class Features:
         for row, cut in zip(bins, self.cuts, strict=True):
             row[:] = cut.of(records)
         return bins
+
+    def positions(self, numbers: Ints, closeness: Closeness) -> Floats:
+        """These features by bins: where each lies from the mean. A missing number lies at it."""
+        table = np.zeros((len(numbers), _MOST_BINS))
+        for row, feature in zip(table, numbers, strict=True):
+            cut, counts = self.cuts[feature], self.counts[feature].sum(axis=0)[1:]
+            assert isinstance(cut, _NumberBins)
+            positions = closeness.positions(cut.number, cut.medians)
+            row[1 : cut.size] = positions - np.average(positions, weights=counts)
+        return table
 
     @cached_property
     def likeness(self) -> list[Floats]:

@@ -7,13 +7,18 @@ without that fold, and a record is scored by the fit that never saw it.
 
 import numpy as np
 
-from oddsift.ranking.features import Features
-from oddsift.ranking.mixture import FOLDS, fit_of, folds_of, usual_intercept
+from oddsift.ranking.features import Features, Sample
+from oddsift.ranking.mixture import Likelihood, usual_intercept
 from oddsift.runtime.compiled import Floats, Ints, kernel
 
+FOLDS = 8
 _EFFECT_VARIANCE = 0.25
 _STEPS = 6
 _LONGEST_STEP = 0.7  # in log odds, as a root mean square over the rows that matter
+
+
+def folds_of(keys: Ints) -> Ints:
+    return (keys >> 48) % FOLDS
 
 
 @kernel
@@ -27,11 +32,12 @@ def _add_rows(source: Floats, target: Floats, cells: Ints, to_cells: bool) -> No
                 target[write, fold] += source[read, fold]
 
 
-def learn_tilt(features: Features, bins: Ints, first_new: int, keys: Ints, start: Floats) -> Floats:
+def learn_tilt(features: Features, sample: Sample, start: Floats) -> Floats:
     """Effects, bins by folds, to add to the evidence `start`. They average 0 over the history.
 
     A few steps of conjugate gradients, preconditioned by the prior, on the mixture's likelihood.
     """
+    bins, keys, first_new = sample
     cells = np.ascontiguousarray((bins + features.starts[:-1, None]).T, np.uint32)
 
     def summed(values: Floats, size: int, to_cells: bool) -> Floats:
@@ -49,7 +55,7 @@ def learn_tilt(features: Features, bins: Ints, first_new: int, keys: Ints, start
     causes, direction, last_slopes = np.zeros((3, features.starts[-1], FOLDS), np.float32)
     last_size = np.full(FOLDS, np.inf, np.float32)
     for _ in range(_STEPS):
-        fit = fit_of(log_odds, first_new, counted)
+        fit = Likelihood.of(log_odds, first_new, counted)
         firmness = fit.curvature.sum(axis=1, keepdims=True) + 2
         lift = fit.slope.sum(axis=1, keepdims=True) / firmness
         slopes = summed((fit.slope - fit.curvature * lift).T, len(causes), True) - causes

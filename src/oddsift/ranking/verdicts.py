@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsift.ranking.features import Features
+from oddsift.ranking.mixture import chances_of
 from oddsift.ranking.record import RecordDetector
 from oddsift.runtime.compiled import Flags, Floats, Ints
 from oddsift.tables import Records
@@ -140,10 +141,10 @@ def learn_lesson(
     alike = _CONSTANT_VARIANCE + _WEIGHT_VARIANCE * evidence.T @ evidence
     for likeness, row in zip(features.centred_likeness, bins, strict=True):
         alike += _EFFECT_VARIANCE * likeness[row][:, row]
-    multipliers = np.zeros(len(interesting))
+    multipliers: Floats = np.zeros(len(interesting))
     for _ in range(_NEWTON_STEPS):
         shifts = alike @ multipliers
-        chances = (1 + np.tanh((doubted(untaught) + shifts) / 2)) / 2
+        chances = chances_of(doubted(untaught) + shifts)
         # The floor shortens the steps that a confident mistake would make far too long.
         firmness = np.maximum(chances * (1 - chances), 0.1)
         system = np.eye(len(shifts)) + firmness[:, None] * alike
