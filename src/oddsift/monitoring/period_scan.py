@@ -44,7 +44,7 @@ class Scanned:
     patterns: tuple[tuple[Pattern, Signature | None], ...] = ()  # a volume has no signature
     known: tuple[Recurrence, ...] = ()
     notices: tuple[str, ...] = ()
-    column_notices: tuple[str, ...] = ()  # how its history's columns were read
+    column_notices: tuple[str, ...] = ()  # how columns were read, which changes with the history
 
 
 def scan_period(table: pl.DataFrame, job: Job) -> Scanned:
@@ -59,12 +59,13 @@ def scan_period(table: pl.DataFrame, job: Job) -> Scanned:
     with collected() as of_known:
         known = [Known(name, schema.encode(examples)) for name, examples in job.known.items()]
     notices = [
-        *(_located(message, job.history_rows) for message in of_history if _ROW.search(message)),
+        *(_located(message, job.history_rows) for message in of_history),
         *(_located(message, job.batch_rows) for message in of_batch),
-        *(f"in the examples of a known pattern, {message}" for message in of_known),
     ]
+    of_columns = tuple(message for message in notices if not _ROW.search(message))
+    notices = [message for message in notices if _ROW.search(message)]
+    notices += [f"in the examples of a known pattern, {message}" for message in of_known]
     normal = Normal.fit(history, job.demands.seed, rough=True)
-    of_columns = tuple(message for message in of_history if not _ROW.search(message))
     scanned = _scanned(job, normal, batch, known)
     return replace(scanned, notices=tuple(notices), column_notices=of_columns)
 

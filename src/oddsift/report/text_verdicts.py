@@ -88,4 +88,6 @@ def write_closing(page: Page, review: Review, file: str, model: str | None) -> N
         return
     page.say(f"Saved in {file}: {_tally(review)}.", "bold")
     page.say("To teach them to a model, for later batches:")
+    if model is None:
+        page.line("  oddsift fit HISTORY -o MODEL")
     page.line(f"  oddsift feedback {shlex.quote(file)} --model {shlex.quote(model or 'MODEL')}")

@@ -23,7 +23,7 @@ class Chart(NamedTuple):
     periods_per_bar: int
     peak: float  # records per period, in the tallest bar
     volume: dict[str, str]  # for each state of a bar, an SVG path in a box of `bars` by 100
-    pins: list[Pin]  # the strongest new pattern is last, and so lies on top
+    pins: list[Pin]  # weakest first, so that the strongest lie on top
     ticks: list[tuple[float, str]]
 
 
@@ -57,7 +57,7 @@ def chart(periods: Sequence[Period]) -> Chart:
         volume[state] = volume.get(state, "") + f"M{x}.5 100v-{100 * size / peak:.1f}"
         if flagged:
             pinned.append((*max(flagged, key=lambda pair: strength(pair[1])), x))
-    pinned.sort(key=lambda pin: (pin[1].status == "new", strength(pin[1])))
+    pinned.sort(key=lambda pin: strength(pin[1]))
     strongest = max([strength(finding) for _, finding, _ in pinned] + [1.0])
     pins = [
         Pin(place, finding, _across(x, len(bars)), 100 * math.sqrt(strength(finding) / strongest))
