@@ -86,10 +86,10 @@ def test_parts_merge_alike_in_any_order(model, batch, small_chunks):
     small_chunks(100)
     scorer = model.ranker.scorer
     table = batch.with_columns(bytes=150.0)  # many ties
-    parts = [shortlist.judged(chunk, scorer, 60, None) for chunk in Chunks(model.schema, table)]
+    parts = [shortlist.candidates(chunk, scorer, 60, None) for chunk in Chunks(model.schema, table)]
     expected = np.sort(np.argsort(-model.score(table)["score"].to_numpy(), kind="stable")[:60])
     for order in parts, pickle.loads(pickle.dumps(parts[::-1])):
-        found, tally = shortlist.merged_judgements(order, scorer, 60)
+        found, tally = shortlist.merged_candidates(order, scorer, 60)
         assert found.positions.tolist() == expected.tolist()
         assert tally.counts.sum() == len(batch)
 

@@ -11,10 +11,11 @@ from oddsift.lists.reasons.rarity import Rarities, Rarity
 from oddsift.runtime.checks import whole_number
 from oddsift.runtime.compiled import Floats, Ints
 from oddsift.runtime.messages import InputError
-from oddsift.tables import Records
+from oddsift.tables import Column, Records
 
 _OF_RARITIES = pl.Schema(
     {
+        "column": pl.String,
         "given": pl.String,
         "count": pl.Int64,
         "out_of": pl.Int64,
@@ -37,26 +38,23 @@ def explained(rarities: Rarities, records: Records, positions: Ints, parts: Floa
     """`parts` is modelled columns by rows, and NaN where the detector has no parts."""
     schema = records.schema
     labels = frames.labelled(schema, positions, records.ids, ("row", *_COLUMNS))
-    details = []
+    facts: list[tuple[object, ...]] = []
+    places, values = [], []
     for index, column in enumerate(schema.columns[: schema.modelled]):
         distinct, which = rarities.of(index, records)
-        details.append(
-            pl.DataFrame(
-                [_cells(rarity, column.context) for rarity in distinct], _OF_RARITIES, orient="row"
-            )[which].with_columns(
-                column=pl.lit(column.name),
-                value=frames.cells(records, index),
-                contribution=pl.Series(parts[index], nan_to_null=True),
-            )
-        )
+        places.append(len(facts) + which)
+        facts += [_cells(column, rarity) for rarity in distinct]
+        values.append(frames.cells(records, index))
+    details = pl.DataFrame(facts, _OF_RARITIES, orient="row")[np.concatenate(places)].with_columns(
+        value=pl.concat(values), contribution=pl.Series(parts.ravel(), nan_to_null=True)
+    )
     # Line `column * len(records) + record` of the details, record by record.
     order = np.argsort(-parts, axis=0, kind="stable") * len(records) + np.arange(len(records))
-    lines = order.T.ravel()
     of_records = pl.DataFrame(labels)[np.repeat(np.arange(len(records)), schema.modelled)]
-    return of_records.hstack(pl.concat(details)[lines].select(_COLUMNS))
+    return of_records.hstack(details[order.T.ravel()].select(_COLUMNS))
 
 
-def _cells(rarity: Rarity, context: bool) -> tuple[object, ...]:
+def _cells(column: Column, rarity: Rarity) -> tuple[object, ...]:
     usual = rarity.usual.removeprefix("usually ").removeprefix("most often ")
-    reason = None if context else rarity.reason or None
-    return rarity.given or None, rarity.seen, rarity.out_of, usual, reason
+    reason = None if column.context else rarity.reason or None
+    return column.name, rarity.given or None, rarity.seen, rarity.out_of, usual, reason

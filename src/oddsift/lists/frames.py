@@ -1,4 +1,4 @@
-"""Results as Polars frames."""
+"""The columns of a ranked list: labels, figures, reasons and the records' own values."""
 
 from dataclasses import replace
 

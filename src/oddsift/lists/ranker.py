@@ -54,7 +54,7 @@ class Wanted:
 
 @dataclass(frozen=True)
 class Weighed:
-    """One encoded batch with its Class 2 scores."""
+    """One encoded batch, scored with what was learned from all of it."""
 
     records: Records
     scores: Floats
@@ -124,7 +124,7 @@ class Ranker:
 
     @cached_property
     def scorer(self) -> Alone | Published:
-        """The scorer of single records."""
+        """Of each record on its own."""
         rarities = Rarities(self.normal, self.own)
         if self.published is None:
             return Alone(rarities, self.taught)
@@ -154,8 +154,8 @@ class Ranker:
                 )
             chunks = Chunks(self.normal.schema, table)
             scorer = self.scorer if self.published else self.batch_scorer(chunks)
-            parts = chunks.spread(partial(shortlist.judged_all, scorer, top, fdr))
-            return _listed(scorer, *shortlist.merged_judgements(parts, scorer, top), wanted)
+            parts = chunks.spread(partial(shortlist.candidates_of_all, scorer, top, fdr))
+            return _listed(scorer, *shortlist.merged_candidates(parts, scorer, top), wanted)
 
     def hidden_in_scores(self, table: Table, scored: pl.DataFrame) -> Hidden | None:
         """What the verdicts did to `scored`, which `score` gave. None if there are none."""
@@ -185,7 +185,7 @@ class Ranker:
         if self.own:
             detector = BatchDetector.of_history(self.taught, self._contrasted)
             return Together(self.scorer.rarities, detector, None)
-        job = partial(shortlist.sampled_all, self.seed)
+        job = partial(shortlist.sample_of_all, self.seed)
         parts = chunks.spread(job) if isinstance(chunks, Chunks) else [job(chunks)]
         return self.learned_from(shortlist.merged(parts, SAMPLE_ROWS))
 
@@ -236,7 +236,7 @@ class Ranker:
 
 
 def _listed(scorer: Scorer, found: Shortlist, tally: Tally, wanted: Wanted) -> pl.DataFrame:
-    """The list, from the merged judgements of every chunk."""
+    """The list, from the merged candidates of every chunk."""
     if wanted.fdr is not None:
         found = found.take(np.flatnonzero(tally.qvalues(found.scores) <= wanted.fdr))
     return frames.ranked(scorer, found, tally, found.scores, None, wanted.values)

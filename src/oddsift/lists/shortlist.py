@@ -71,11 +71,11 @@ def sampled(chunk: Chunk, seed: int) -> Shortlist:
     return Shortlist(replace(chunk.records, ids=None), chunk.positions, drawn).best(SAMPLE_ROWS)
 
 
-def sampled_all(seed: int, chunks: Iterable[Chunk]) -> Shortlist:
+def sample_of_all(seed: int, chunks: Iterable[Chunk]) -> Shortlist:
     return merged((sampled(chunk, seed) for chunk in chunks), SAMPLE_ROWS)
 
 
-def judged(
+def candidates(
     chunk: Chunk, scorer: Scorer, top: int | None, fdr: float | None
 ) -> tuple[Shortlist, Tally]:
     """A chunk's candidates for the list, and the tally of all its p-values."""
@@ -88,22 +88,22 @@ def judged(
     return found, tally
 
 
-def judged_all(
+def candidates_of_all(
     scorer: Scorer, top: int | None, fdr: float | None, chunks: Iterable[Chunk]
 ) -> tuple[Shortlist, Tally]:
-    return merged_judgements((judged(chunk, scorer, top, fdr) for chunk in chunks), scorer, top)
+    return merged_candidates((candidates(chunk, scorer, top, fdr) for chunk in chunks), scorer, top)
 
 
-def merged_judgements(
+def merged_candidates(
     parts: Iterable[tuple[Shortlist, Tally]], scorer: Scorer, top: int | None
 ) -> tuple[Shortlist, Tally]:
     total = Tally(scorer.calibration)
 
-    def counted(part: tuple[Shortlist, Tally]) -> Shortlist:
+    def tallied(part: tuple[Shortlist, Tally]) -> Shortlist:
         total.counts += part[1].counts
         return part[0]
 
-    return merged(map(counted, parts), top), total
+    return merged(map(tallied, parts), top), total
 
 
 def picked(chunks: Iterable[Chunk], rows: Ints) -> Records:

@@ -1,4 +1,4 @@
-"""The on-line module: the strangest records of a stream so far, in bounded memory."""
+"""The strangest records of a stream so far, in bounded memory."""
 
 import heapq
 from collections.abc import Callable, Mapping, Sequence

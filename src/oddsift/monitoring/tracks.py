@@ -11,9 +11,9 @@ from oddsift.patterns.pattern import Kind, Pattern
 from oddsift.runtime.compiled import Ints
 from oddsift.tables import Records
 
-LEAST_MATCH = 0.4
-_ESCALATION = 3.0
-_ALL_BUT_NONE = 0.05
+LEAST_MATCH = 0.4  # for a reported pattern to continue a track
+_ESCALATION = 3.0  # times its greatest severity so far, for a pattern to alert again
+_ALL_BUT_NONE = 0.05  # of the usual count; lower counts are no more severe
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,11 @@ def monitor_comparison(result: MonitorResult) -> str:
     """What each period was compared with, and how many of so many would be flagged anyway."""
     compared = f"Each period is compared with up to {result.history} before it"
     by_chance = result.level * _judged(result)
-    flagged = f" Chance alone may flag about {counted(round(by_chance), 'period')}." if by_chance >= 1 else ""
+    flagged = (
+        f" Chance alone may flag about {counted(round(by_chance), 'period')}."
+        if by_chance >= 1
+        else ""
+    )
     return f"{compared}, at level {result.level:g}.{flagged}"
 
 

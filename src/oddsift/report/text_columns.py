@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import polars as pl
-
 from oddsift.model import Model
 from oddsift.report.terminal import Heading, Page
 from oddsift.runtime.words import counted
@@ -27,13 +25,6 @@ def describe_model(model: Model) -> dict[str, Any]:
         columns[node.column]["depends_on"] = [schema.columns[p].name for p in node.parents]
     known = [{"name": k.name, "examples": len(k.examples)} for k in model.known]
     return {"history_rows": normal.history_rows, "columns": columns, "known": known}
-
-
-def column_frame(description: dict[str, Any]) -> pl.DataFrame:
-    return pl.DataFrame(
-        {key: ", ".join(value) if isinstance(value, list) else value for key, value in c.items()}
-        for c in description["columns"]
-    )
 
 
 def summary(description: dict[str, Any]) -> str:

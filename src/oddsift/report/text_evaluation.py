@@ -8,6 +8,7 @@ from oddsift.monitoring.calendar import Span
 from oddsift.report.terminal import Heading, Page
 from oddsift.runtime.words import joined, percent
 
+KINDS_TITLE = "The smallest group that was caught three times in four"
 METHODS_KEY = (
     "ROC: how well batches with a group are told from those without. Precision: average precision "
     "over records. Error: the share of pairs in which an ordinary record ranks above a member of "
@@ -133,7 +134,7 @@ def write_evaluation(page: Page, result: Evaluation) -> None:
     if warning := caveat(result):
         page.say(warning, "yellow")
     page.blank()
-    page.say("The smallest group that was caught three times in four", "bold")
+    page.say(KINDS_TITLE, "bold")
     page.table(*kinds(result))
     page.blank()
     page.say(methods_title(result), "bold")

@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 
-import polars as pl
-
 from oddsift.monitoring.timeline import Finding, MonitorResult, Period
 from oddsift.report import sentences
 from oddsift.report.terminal import Page
@@ -31,13 +29,6 @@ def write_monitor(page: Page, result: MonitorResult) -> None:
         _write_life(page, lives[number], number in alerts)
     _write_known(page, periods)
     _write_gaps(page, periods)
-
-
-def fresh_findings(result: MonitorResult) -> pl.DataFrame:
-    """With the rows as one text, which CSV can hold."""
-    fresh = pl.col("period").is_in([period.label for period in result.fresh_periods])
-    rows = pl.col("rows").cast(pl.List(pl.String)).list.join(" ").replace("", None)
-    return result.findings.filter(fresh | pl.col("alert")).with_columns(rows)
 
 
 def _write_life(page: Page, findings: Sequence[Finding], alerts: bool) -> None:

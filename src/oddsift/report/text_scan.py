@@ -51,25 +51,3 @@ def _write_rows(page: Page, indent: str, rows: Sequence[int], ids: pl.Series | N
     first_ids = None if ids is None else ids.gather(rows[: sentences.FIRST_RECORDS]).to_list()
     label, named = sentences.first_records(rows, first_ids)
     page.say(named, lead=indent + label.ljust(_LABEL_WIDTH))
-
-
-def pattern_frame(result: ScanResult) -> pl.DataFrame:
-    """One line for each pattern, and then for each known pattern that came again."""
-    lines: list[tuple[object, ...]] = [
-        (number, p.kind, p.rule, p.observed, p.expected, p.score, p.p_value, p.p_value_is_bound)
-        for number, p in enumerate(result.patterns, 1)
-    ]
-    lines += [(None, "known", k.name, len(k.rows), k.expected, *[None] * 3) for k in result.known]
-    schema = {
-        "pattern": pl.Int64,
-        "kind": pl.String,
-        "rule": pl.String,
-        "observed": pl.Int64,
-        "expected": pl.Float64,
-        "score": pl.Float64,
-        "p_value": pl.Float64,
-        "p_value_is_bound": pl.Boolean,
-    }
-    members = [pattern.rows for pattern in result.patterns] + [k.rows for k in result.known]
-    rows = pl.Series("rows", [" ".join(map(str, rows)) or None for rows in members], pl.String)
-    return pl.DataFrame(lines, schema, orient="row").with_columns(rows)

@@ -18,7 +18,7 @@ def inspect(
         table: A table, or a model file.
     """
     guard([output], [table])
-    from oddsift.report import text_columns
+    from oddsift.report import frames, text_columns
     from oddsift.tables import Options, learn_schema
 
     if len(table) == 1 and _is_model(Path(table[0])):
@@ -32,7 +32,7 @@ def inspect(
     deliver(
         output,
         lambda page: write(page, description),
-        lambda: text_columns.column_frame(description),
+        lambda: frames.of_columns(description),
         lambda: description,
     )
 

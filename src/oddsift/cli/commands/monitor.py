@@ -58,7 +58,7 @@ def monitor(
     """
     examples = known_files(known)
     guard([output, report, state], [events, verdicts, *examples.values()])
-    from oddsift.report import text_monitor
+    from oddsift.report import frames, text_monitor
 
     def hand_over(result: "MonitorResult") -> None:
         if report is not None:
@@ -66,7 +66,7 @@ def monitor(
         deliver(
             output,
             lambda page: text_monitor.write_monitor(page, result),
-            lambda: text_monitor.fresh_findings(result),
+            lambda: frames.of_monitor(result),
             result.to_dict,
         )
 

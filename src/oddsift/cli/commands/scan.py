@@ -86,7 +86,7 @@ def scan(
     examples = known_files(known)
     listing = None if ranking is None else Output(output=ranking)
     guard([output, report, listing], [new, source.history, *examples.values()], [source.model])
-    from oddsift.report import text_lists, text_scan
+    from oddsift.report import frames, text_lists, text_scan
 
     model = with_known(source.open(cluster), examples)
     with progress.task("Scanning"):
@@ -110,7 +110,7 @@ def scan(
         deliver(
             output,
             lambda page: text_scan.write_scan(page, result),
-            lambda: text_scan.pattern_frame(result),
+            lambda: frames.of_scan(result),
             result.to_dict,
         )
     return alert_status if result.p_value <= level else 0

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -17,8 +17,7 @@ from oddsift.runtime.files import FilePath, replacing
 _MOST_CHARACTERS = 400
 
 
-def clipped(text: str, most: int = _MOST_CHARACTERS) -> str:
-    return words.clipped(text, most)
+clipped = partial(words.clipped, most=_MOST_CHARACTERS)
 
 
 def embedded(data: object) -> str:
@@ -52,7 +51,7 @@ def _environment() -> Environment:
         "against": words.against,
         "expected_count": words.expected_count,
     }
-    environment.filters |= {"percent": words.percent, "clipped": clipped}
+    environment.filters |= {"percent": words.percent, "clipped": words.clipped}
     return environment
 
 

@@ -104,6 +104,6 @@ def _list(ranking: pl.DataFrame) -> dict[str, Any]:
 def _cell(name: str, value: object) -> object:
     """A measure comes with its spelling, so that the page and the terminal agree on it."""
     if isinstance(value, float):
-        spelling = f"{value:.1f}" if name == "score" else sentences.probability(value)
+        spelling = f"{value:.2f}" if name == "score" else sentences.probability(value)
         return [float(f"{value:.6g}"), spelling]
     return clipped(value) if isinstance(value, str) else value
