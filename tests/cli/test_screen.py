@@ -1,4 +1,5 @@
 import io
+import runpy
 import time
 
 import pytest
@@ -35,11 +36,12 @@ def test_long_work_gets_a_bar_and_gives_the_cursor_back(terminal, monkeypatch):
     assert terminal.getvalue().count("\x1b[?25l") == terminal.getvalue().count("\x1b[?25h") == 1
 
 
-def test_a_log_hears_of_compilation_in_one_line(monkeypatch):
+def test_a_log_hears_of_compilation_in_one_line(monkeypatch, tmp_path):
     monkeypatch.setenv("TTY_COMPATIBLE", "0")
     log = io.StringIO()
     with screen.shown_on(Page(log)):
         for number in range(2):
-            assert kernel(eval("lambda x: x + 1"))(number) == number + 1  # no file, so no cache
+            (path := tmp_path / f"uncached{number}.py").write_text("def next_one(x): return x + 1")
+            assert kernel(runpy.run_path(str(path))["next_one"])(number) == number + 1
     assert log.getvalue().startswith("note: compiling")
     assert log.getvalue().count("\n") == 1
