@@ -21,7 +21,7 @@ _SMALLEST_P = 1e-12
 # The best of many log-likelihood ratios has a Gumbel tail of about this scale.
 _USUAL_SCALE = 1.1
 _USUAL_SCALE_WEIGHT = 20
-_RULE_LEAD = 1.5  # most kinds of pattern are rules, so that search gets most of the level
+_LEAD = 1.5  # for the searches that cover most kinds of pattern, which so get most of the level
 _OUTBREAK_GAP = 5.0
 _MOST_OUTBREAKS = 0.3
 _DRIFT_KNEE = 8.0
@@ -79,7 +79,7 @@ class Null:
             telling = replicates[:, names != "calibrated"]
             ordinary = (telling < [_outbreak_floor(scores) for scores in telling.T]).all(axis=1)
             replicates = replicates[ordinary] if ordinary.mean() >= 0.5 else replicates
-        self.leads = _RULE_LEAD * (names == "rule")
+        self.leads = _LEAD * np.isin(names, ["rule"] if self.drift else ["rule", "calibrated"])
         scale = _drift_scale if self.drift else _shuffle_scale
         self.centres, self.scales = scale(replicates)
         # Every batch is measured on the scale of all the others, which keeps the test exact.

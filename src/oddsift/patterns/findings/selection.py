@@ -46,10 +46,8 @@ def _refined(event: Event, baseline: Baseline, loose: bool) -> Ints:
     score = _score(baseline, event.rows)
     if loose:
         extra = max(len(batch.among(rows)) - baseline.expected([rows])[0], 1)
-        least = max(
-            np.log(len(batch.rows) / extra) + _DOUBT, _TYPICAL * np.median(log_ratios[members])
-        )
-        likely = np.flatnonzero(log_ratios > least)
+        even, typical = np.log(len(batch.rows) / extra), np.median(log_ratios[members])
+        likely = np.flatnonzero(log_ratios > max(even + _DOUBT, _TYPICAL * typical))
         if _score(baseline, likely) > max(score / 2, score - _MOST_LOST):
             return likely
     else:
