@@ -179,7 +179,7 @@ def test_a_known_pattern_is_named_and_hides_no_other(model):
     refunds = {"payment": "refund", "seller": "s2"}
     knowing = model.with_known("refund run", altered(orders(20, 8), 20, **refunds))
     batch = altered(orders(1000, 9), 60, **refunds)
-    result = knowing.scan(batch)
+    result = knowing.scan(batch, level=0.01)
     assert not result.patterns
     assert [(known.name, known.rows) for known in result.known] == [
         ("refund run", tuple(range(60)))

@@ -27,14 +27,14 @@ class Tally(NamedTuple):
 
 @subkernel
 def _best_single(tally: Tally, span: Span, share: float) -> tuple[float, int]:
-    best, chosen = -np.inf, span[0]
+    best, chosen = -np.inf, np.int64(span[0])
     for item in range(np.uint64(span[0]), np.uint64(span[1])):
         observed, pooled, cost = tally.observed[item], tally.pooled[item], tally.costs[item]
         if could_beat(observed, pooled, share, best + cost):
             score = excess(observed, pooled, share) - cost
             if score > best:
                 best, chosen = score, np.int64(item)
-    return best, chosen
+    return best, int(chosen)
 
 
 @subkernel
@@ -72,7 +72,7 @@ def best_condition(
     for factor in _ODDS_FACTORS[: len(_ODDS_FACTORS) * (best > -np.inf and span[1] - span[0] > 2)]:
         gain, loss = np.log(factor), np.log1p(share * (factor - 1))
         # A set has no order, so each further value is cheaper to name than the one before.
-        rebate = np.log(size + 1)
+        rebate = 0.0 if ordered else np.log(size + 1)
         if ordered:
             run, observed, pooled = _best_range(tally, span, gain, loss)
             cost = tally.costs[span[0]]
@@ -84,9 +84,11 @@ def best_condition(
                     pooled += tally.pooled[item]
                     cost += tally.costs[item]
                     size += 1
-            cost -= math.lgamma(size + 1.0)
-        score = excess(observed, pooled, share) - cost
-        if observed > 0 and score > best + 1e-9:
+            cost -= math.lgamma(size + 1.0) if size > 1 else 0.0
+        score = -np.inf
+        if could_beat(observed, pooled, share, best + cost):
+            score = excess(observed, pooled, share) - cost
+        if score > best + 1e-9:
             best, best_cost = score, cost
             for item in range(span[0], span[1]):
                 pays = _pays(tally, item, gain, loss, rebate)

@@ -23,7 +23,7 @@ class CopySearch:
 
     def __init__(self, codes: Ints, columns: Ints) -> None:
         self.columns = columns
-        self.sets = near_copies(codes.astype(np.int32, copy=False), LEAST_ROWS)
+        self.sets = near_copies(codes[columns].astype(np.int32, copy=False), LEAST_ROWS)
 
     def __call__(self, split: Split) -> list[Region]:
         starts, rows, free = self.sets

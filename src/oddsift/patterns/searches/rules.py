@@ -6,6 +6,7 @@ cell, and the climb starts from the best of those. It also starts from the best 
 copies, which may be the core of a wider event.
 """
 
+from collections.abc import Sequence
 from itertools import combinations, islice
 from math import comb
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsift.patterns.items import Items
-from oddsift.patterns.regions import LEAST_ROWS, Region, Search, Split, could_beat, excess
+from oddsift.patterns.regions import LEAST_ROWS, Region, Split, could_beat, excess
 from oddsift.patterns.searches.climbing import Climber, Guesses
 from oddsift.patterns.searches.tallies import MOST_CONDITIONS
 from oddsift.runtime import workers
@@ -61,30 +62,31 @@ def _count_pool(views: _Views, span: tuple[int, int], values: Ints, weights: Flo
 def _best_cells(views: _Views, values: Ints, share: float, scores: Floats, rows: Ints) -> None:
     """For each view: the score of its best cell, and a row of `values` that lies in it."""
     cells = np.empty(values.shape[1], np.uint16)
-    counts = np.zeros(_MOST_CELLS, np.int32)
-    full = np.empty(len(cells) + 1, np.uint32)
+    counts, holders = np.zeros(_MOST_CELLS, np.int32), np.empty(_MOST_CELLS, np.uint32)
     for view in range(len(scores)):
         _fill_cells(views, view, values, cells)
-        pooled, found = views.pooled[views.starts[view] :], 0
         for row in range(len(cells)):
-            count = counts[cells[row]] + 1
-            counts[cells[row]], full[np.uint64(found)] = count, row
-            found += count == LEAST_ROWS
-        for row in full[:found]:
-            observed, cost = float(counts[cells[row]]), 0.0
-            for k in range(3):
-                position = views.positions[view, k]
-                value = views.value_starts[position] + values[position, row]
-                cost += views.value_costs[value] if views.strides[view, k] else 0.0
-            if could_beat(observed, float(pooled[cells[row]]), share, scores[view] + cost):
-                score = excess(observed, float(pooled[cells[row]]), share) - cost
+            counts[cells[row]] += 1
+            holders[cells[row]] = row
+        pooled, size = (
+            views.pooled[views.starts[view] :],
+            views.starts[view + 1] - views.starts[view],
+        )
+        by_cell = size < len(cells)  # or by row, whichever are fewer
+        for k in range(size if by_cell else len(cells)):
+            cell = np.uint16(k) if by_cell else cells[k]
+            observed, counts[cell] = float(counts[cell]), 0
+            if observed < LEAST_ROWS:
+                continue
+            cost = 0.0
+            for place in range(3):
+                position = views.positions[view, place]
+                value = views.value_starts[position] + values[position, holders[cell]]
+                cost += views.value_costs[value] if views.strides[view, place] else 0.0
+            if could_beat(observed, float(pooled[cell]), share, scores[view] + cost):
+                score = excess(observed, float(pooled[cell]), share) - cost
                 if score > scores[view]:
-                    scores[view], rows[view] = score, row
-        size = views.starts[view + 1] - views.starts[view]
-        for cell in range(size if size < 8 * len(cells) else 0):
-            counts[cell] = 0
-        for row in range(0 if size < 8 * len(cells) else len(cells)):
-            counts[cells[row]] = 0
+                    scores[view], rows[view] = score, holders[cell]
 
 
 def _column_sets(variety: Floats, batch_rows: int) -> list[tuple[int, ...]]:
@@ -98,10 +100,8 @@ def _column_sets(variety: Floats, batch_rows: int) -> list[tuple[int, ...]]:
 
 
 class RuleSearch:
-    def __init__(
-        self, items: Items, weights: Floats, batch_rows: int, copies: Search | None = None
-    ) -> None:
-        self.items, self.copies = items, copies
+    def __init__(self, items: Items, weights: Floats, batch_rows: int) -> None:
+        self.items = items
         self.climber = Climber(items, weights)
         # A first guess takes a number's whole bin, which the climb then narrows or widens.
         self.value_of_item = [
@@ -157,10 +157,10 @@ class RuleSearch:
             agree = agree[:, agree[positions[-1]]]
         return positions
 
-    def _guesses(self, split: Split) -> Guesses:
+    def _guesses(self, split: Split, cores: Sequence[Region]) -> Guesses:
         """Each takes the values of one row of the batch in a few columns. The first takes none."""
         starts: list[tuple[int, list[int]]] = [(-1, [])]
-        for region in self.copies(split)[:_CORES] if self.copies else []:
+        for region in cores[:_CORES]:
             row = int(split.among(region.rows)[0])
             starts.append((row, self._telling(row)))
         views = self.views
@@ -175,11 +175,12 @@ class RuleSearch:
         values = self.values[positions, rows[:, None]].astype(np.int64)
         return Guesses(self.labels, positions, values, rows)
 
-    def __call__(self, split: Split) -> list[Region]:
+    def __call__(self, split: Split, cores: Sequence[Region] = ()) -> list[Region]:
+        """`cores` are the best sets of near copies."""
         columns = self.items.columns
         return [
             Region(np.flatnonzero(meets), tuple(sorted(columns[positions].tolist())), cost)
             for positions, cost, _, meets in self.climber.climb(
-                split, self._guesses(split), _STARTS, trim=True
+                split, self._guesses(split, cores), _STARTS, trim=True
             )
         ]

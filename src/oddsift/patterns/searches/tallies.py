@@ -56,12 +56,15 @@ class Work(NamedTuple):
 
     @classmethod
     def of(cls, space: Space) -> "Work":
-        count = len(space.costs)
+        size = len(space.costs)
         return cls(
-            np.empty((MOST_CONDITIONS, len(space.everyone)), np.uint64),
-            *(space.everyone.copy() for _ in range(2)),
-            *(space.weights.copy() for _ in range(3)),
-            Tally(np.empty(count), np.empty(count), space.costs),
+            meeting=np.empty((MOST_CONDITIONS, len(space.everyone)), np.uint64),
+            inside=np.empty_like(space.everyone),
+            counted=space.everyone.copy(),
+            sums=np.empty(size, np.int64),
+            whole=space.weights.copy(),
+            near=np.empty(size, np.int64),
+            tally=Tally(np.empty(size), np.empty(size), space.costs),
         )
 
 
@@ -69,8 +72,8 @@ class Work(NamedTuple):
 def begin(space: Space, split: Split, work: Work) -> None:
     for row in split.rows:
         for position in range(space.by_row.shape[1]):
-            item = np.uint64(space.starts[position] + space.by_row[row, position])
-            work.whole[item] += WEIGHT_BITS + 1
+            held = np.uint64(space.starts[position] + space.by_row[row, position])
+            work.whole[held] += WEIGHT_BITS + 1
     for item in range(len(work.sums)):
         work.sums[item] = work.whole[item]
 
@@ -116,7 +119,7 @@ def mark(space: Space, position: int, allowed: Flags, meeting: Ints) -> None:
 def _sum_inside(space: Space, packed: Ints, work: Work) -> None:
     """Bring `sums` to the rows `inside`: from the last rule's if fewer rows differ, or afresh."""
     by_row, starts, sums, counted = space.by_row, space.starts, work.sums, work.counted
-    inside, saved = work.inside, 0
+    inside, saved = work.inside, np.int64(0)
     for place in range(len(inside)):
         saved += np.int64(_count_bits(inside[place]) - _count_bits(inside[place] ^ counted[place]))
     for item in range(len(sums) if saved < 0 else 0):

@@ -59,18 +59,26 @@ class Searches:
             plan.append(("rule", pool, partial(RuleSearch, pool.items, weights, batch_rows)))
             pool = pool.only(steady)
         columns = pool.columns[pool.columns < pool.normal.schema.modelled]
-        copies = CopySearch(pool.records.codes[columns], columns) if len(columns) else None
-        plan.append(("rule", pool, partial(RuleSearch, pool.items, weights, batch_rows, copies)))
-        if copies:
+        plan.append(("rule", pool, partial(RuleSearch, pool.items, weights, batch_rows)))
+        if len(columns):
             plan.append(("calibrated", pool, partial(_calibrated, pool, columns, baseline, seed)))
-            plan.append(("constrained", pool, lambda: copies))
+            plan.append(("constrained", pool, partial(CopySearch, pool.records.codes, columns)))
         self.names, self.pools = [step[0] for step in plan], [step[1] for step in plan]
         self.searches = workers.each(lambda step: step[2](), plan)
 
     def candidates(self, split: Split) -> list[Candidate]:
         if not len(split.rows):
             return []
-        found = [(k, region) for k, search in enumerate(self.searches) for region in search(split)]
+        copies = self.searches[-1](split) if self.names[-1] == "constrained" else []
+
+        def regions(k: int) -> list[Region]:
+            search = self.searches[k]
+            if isinstance(search, RuleSearch) and self.pools[k] is self.pools[-1]:
+                return search(split, cores=copies)
+            return copies if isinstance(search, CopySearch) else search(split)
+
+        by_search = workers.each(regions, range(len(self.searches)))
+        found = [(k, region) for k, of_search in enumerate(by_search) for region in of_search]
         scores = self.baseline.scores([region.rows for _, region in found], split)
         return [
             Candidate(k, region, float(score - region.penalty), self.pools[k])
