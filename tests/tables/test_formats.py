@@ -297,6 +297,14 @@ def test_a_sample_is_even_and_the_same_for_any_chunking(tmp_path, monkeypatch):
     assert Partitioned(table).sample(0).frame.equals(table)
 
 
+def test_blocks_are_gathered_into_chunks_of_bounded_size(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "BLOCK_BYTES", 100)
+    monkeypatch.setattr(files, "CHUNK_CELLS", 3000)
+    parts = list(chunks(written(tmp_path, "a,b\n" + "".join(f"{n},x\n" for n in range(1000)))))
+    assert len(parts) == 4 and max(map(len, parts)) <= 300
+    assert pl.concat(parts)["a"].to_list() == list(map(str, range(1000)))
+
+
 def test_awkward_names_and_types():
     table = pl.DataFrame({"^a.*$": [True, False], "*": pl.Series([2**100, 1], dtype=pl.Int128)})
     records = learn_schema(table).encode(table)

@@ -68,6 +68,18 @@ def test_numbers_beyond_the_range_fall_in_the_outer_bins():
     assert [records.label(0, code) for code in (1, 2, top)] == ["below 1", "1", "10 or more"]
 
 
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+def test_a_long_table_in_pieces_is_coded_like_a_short_one(dtype, monkeypatch):
+    """Only a long table is hashed, and coded on several threads."""
+    monkeypatch.setenv("ODDSIFT_THREADS", "3")
+    schema, short = learn_schema(orders()), orders(100, seed=1)
+    cities = pl.Series([None, " zürich", "Oslo", "", *short["city"][4:]], dtype=dtype)
+    short = short.with_columns(city=cities)
+    found, expected = schema.encode(pl.concat([short] * 210, rechunk=False)), schema.encode(short)
+    assert np.array_equal(found.codes, np.tile(expected.codes, 210))
+    assert np.array_equal(found.numbers, np.tile(expected.numbers, 210))
+
+
 def test_a_hundred_thousand_values_that_repeat():
     cells = [f"v{n}" for n in range(100_000)] * 2
     schema = learn_schema({"x": cells})
@@ -104,6 +116,7 @@ def test_extension_keeps_the_meaning_of_codes():
     wider = Novelty.of(records).taken_into(schema)
     assert np.array_equal(wider.encode(batch).codes, records.codes)
     assert (wider.columns[0].role, wider.columns[1].high) == (Role.CATEGORY, 9)
+    assert [column.why for column in wider.columns] == ["3 values", "whole numbers from 1 to 9"]
     assert older.under(wider).codes[0].tolist() == [4, 2, 1]
     assert values(Records.concat([older, wider.encode(batch)])) == [*"rqaqpq"]
 

@@ -127,3 +127,9 @@ def test_bin_codes_equal_a_binary_search():
     bin_codes(numbers, edges, codes)
     expected = np.where(np.isnan(numbers), 0, 1 + np.searchsorted(edges, numbers, "right"))
     assert np.array_equal(codes, expected)
+
+
+@pytest.mark.parametrize("name", ["date", "treatment_dat"])
+def test_an_unknown_column_gets_a_suggestion(name):
+    with pytest.raises(InputError, match="did you mean 'treatment_date'"):
+        learn_schema({"treatment_date": ["2024-01-01"], "x": [1]}, Options(time=name))

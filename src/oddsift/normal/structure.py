@@ -1,6 +1,5 @@
 """Learn which columns depend on which, by a greedy search over edges."""
 
-import copy
 import heapq
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -143,14 +142,6 @@ class _Climb:
 
     def turn_all(self) -> None:
         edges = [(p, child) for child, (_, f) in enumerate(self.chosen) for p in f.parents]
-
-        def rehearse(edge: tuple[int, int]) -> None:
-            trial = copy.copy(self)
-            trial.chosen = list(self.chosen)
-            trial.turn(*edge)
-
-        # Turns must be taken in order, but a rehearsal on all threads does most of the scoring.
-        workers.each(rehearse, edges if workers.thread_count() > 1 else [])
         for edge in edges:
             self.turn(*edge)
 

@@ -14,6 +14,7 @@ from oddsift.tables.columns import NO_LABELS, Column
 from oddsift.tables.formats.frames import as_text
 from oddsift.tables.names import fold, quoted
 
+_FEW_CELLS = 500  # a dictionary finds so many sooner than Polars can start hashing
 _WHOLE = re.compile(r"(-?\d+)(?:[.,]00?)?")
 _FLAGS = {"true": "1", "false": "0", "1": "true", "0": "false"}
 
@@ -118,7 +119,10 @@ def code_cells(column: Column, cells: pl.Series, out: Ints) -> Coded:
         cells = _exact_text(as_text(cells), column.numeral)
     if cells.dtype != pl.String:
         return _code_spellings(column, cells, out)
-    column.index.find(cells, out)
+    if len(cells) > _FEW_CELLS:
+        column.index.find(cells, out)
+    else:
+        out[:] = [0 if cell is None else column.code_of.get(cell, -1) for cell in cells.to_list()]
     if out.min(initial=0) == 0:  # all spelled as at fit, as is usual
         return Coded()
     missed = out < 0

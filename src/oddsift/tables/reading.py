@@ -40,16 +40,17 @@ def chunks(table: Table, expected: Expected = NOTHING) -> Iterator[pl.DataFrame]
 
 def _gathered(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """Small frames of equal types joined, since each costs some time for every column."""
-    held = next(frames)
+    held: list[pl.DataFrame] = []
+    rows, size = 0, 0.0
     for frame in frames:
-        fits = len(held) + len(frame) <= files.chunk_rows(held.width)
-        if fits and frame.schema == held.schema and held.estimated_size() < _GATHERED_BYTES:
-            held = held.vstack(frame)
-        elif len(frame):
-            if len(held):
-                yield held
-            held = frame
-    yield held
+        full = rows + len(frame) > files.chunk_rows(frame.width) or size > _GATHERED_BYTES
+        if rows and len(frame) and (full or frame.schema != held[0].schema):
+            yield pl.concat(held, rechunk=False)
+            rows, size = 0, 0.0
+        if len(frame) or not rows:
+            held = [*held, frame] if rows else [frame]
+            rows, size = rows + len(frame), size + frame.estimated_size()
+    yield pl.concat(held, rechunk=False)
 
 
 def one_ahead(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:

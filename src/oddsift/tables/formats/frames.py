@@ -201,10 +201,11 @@ def _from_pandas(name: str, column: Any) -> Iterator[tuple[str, pl.Series]]:
 
 def _from_categorical(array: Any) -> pl.Series:
     """Keep the codes that pandas already has, with no pass through strings."""
-    labels = array.categories.tolist()
+    labels, codes = array.categories.tolist(), array.codes.astype(np.uint32)
     if set(map(type, labels)) == {str}:
-        values = pl.Series([*labels, None], dtype=pl.Enum(labels))
+        values = pl.Series(labels, dtype=pl.Enum(labels))
     else:
-        values = next(_from_pandas("", array.categories))[1].extend_constant(None, 1)
-    # A gap's code is -1, which as an unsigned number is past the last label.
-    return values[pl.Series(np.minimum(array.codes.astype(np.uint32), len(labels)))]
+        values = next(_from_pandas("", array.categories))[1]
+    if array.codes.min(initial=0) < 0:  # a gap, which as an unsigned number is past the last label
+        values, codes = values.extend_constant(None, 1), np.minimum(codes, len(labels))
+    return values[pl.Series(codes)]
