@@ -16,7 +16,7 @@ from oddsift.tables.formats.frames import first_line, from_memory, stacked, with
 from oddsift.tables.formats.paths import paths_of, source_name
 from oddsift.tables.names import listed, match
 
-_GATHERED_BYTES = 48 * limits.MIB
+_GATHERED_BYTES = 12 * limits.MIB
 
 Table: TypeAlias = Any
 """A path, glob, folder, "-" or list of these; or a Polars (also lazy), pandas or Arrow table."""
@@ -33,7 +33,7 @@ def read(table: Table, expected: Expected = NOTHING) -> pl.DataFrame:
 
 
 def chunks(table: Table, expected: Expected = NOTHING) -> Iterator[pl.DataFrame]:
-    """The table in order, a few million cells at a time. With no rows it is one empty frame."""
+    """The table in order, in parts of bounded size. With no rows it is one empty frame."""
     for frame in _gathered(_frames(table, expected, whole=False)):
         yield from frame.iter_slices(files.chunk_rows(frame.width)) if len(frame) else [frame]
 
