@@ -1,5 +1,6 @@
 import inspect
 import json
+import re
 from dataclasses import fields
 from pathlib import Path
 from typing import get_args
@@ -98,7 +99,9 @@ def test_rank_by_rate_and_by_group(run):
     assert run("rank clean.csv --model old.oddsift --fdr 0.001 --format json").json() == []
     users = run("rank new.csv --model old.oddsift --by user --format csv --report r.html").csv()
     assert sum(int(line["records"]) for line in users) == 300
-    assert "wipe" in Path("r.html").read_text(encoding="utf-8")
+    report = Path("r.html").read_text(encoding="utf-8")
+    assert "wipe" in report
+    assert re.findall(r"<li>\s*<strong>(.*?)<", report) == [line["user"] for line in users[:20]]
 
 
 def test_rank_opens_with_a_verdict(run):

@@ -69,7 +69,7 @@ class _Bars:
         with self.lock:
             if label.startswith(_COMPILING) and not self.told_of_compiling:
                 self.told_of_compiling = True
-                notice("compiling for this machine (first run only); later runs are much quicker")
+                notice("compiling what this job needs, once; later runs are much quicker")
             task = self.bars.add_task(printable(label), total=total)
             if self.timer is None and self.bars.console.is_interactive:
                 self.timer = threading.Timer(_PATIENCE, self._start)

@@ -67,7 +67,7 @@ class _CompilationTask(event.Listener):  # type: ignore[misc]
 
     def on_start(self, _: object) -> None:
         if self.depth == 0:
-            self.task.enter_context(progress.task("Compiling (first run only)"))
+            self.task.enter_context(progress.task("Compiling (once)"))
         self.depth += 1
 
     def on_end(self, _: object) -> None:

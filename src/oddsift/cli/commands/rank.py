@@ -61,13 +61,14 @@ def rank(
     if report is not None:
         from oddsift.report import html
 
-        records, unseen = listed, hidden
+        records, unseen, groups = listed, hidden, None
         with connected(cluster), progress.task("Writing the report"):
-            if by is not None:  # a report lists records, since verdicts are given on those
+            if by is not None:
+                groups = listed
                 wanted = Wanted(top, None if ranker.own else fdr, values=True)
                 records = ranker.rank(new, wanted)
                 unseen = ranker.hidden_in_list(new, wanted, records)
-            html.write_ranking(records, model, report, unseen)
+            html.write_ranking(records, model, report, unseen, groups)
     if not values:
         listed = text_lists.without_values(listed)
     shown = listed.head(_SCREENFUL) if screenful else listed

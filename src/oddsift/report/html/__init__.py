@@ -19,9 +19,10 @@ def write_ranking(
     model: Model | None,
     path: FilePath,
     hidden: Hidden | None = None,
+    groups: pl.DataFrame | None = None,
 ) -> None:
-    """`ranking` comes from `rank(values=True)`."""
-    page.write(views.ranking(ranking, model, hidden), path)
+    """`ranking` comes from `rank(values=True)`, and `groups` from `rank(by=...)`."""
+    page.write(views.ranking(ranking, model, hidden, groups), path)
 
 
 def write_monitor(result: MonitorResult, path: FilePath) -> None:

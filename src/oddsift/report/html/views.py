@@ -55,9 +55,16 @@ def scan(result: ScanResult) -> str:
     )
 
 
-def ranking(ranked: pl.DataFrame, model: Model | None, hidden: Hidden | None) -> str:
+def ranking(
+    ranked: pl.DataFrame, model: Model | None, hidden: Hidden | None, groups: pl.DataFrame | None
+) -> str:
+    """With `groups`, the verdict is on them. The records follow, since they take the marks."""
     schema, own = (model.schema, model.ranker.own) if model else (None, False)
-    verdict, meaning = sentences.ranking_verdict(ranked["q_value"], own)
+    qvalues, noun = (
+        (ranked["q_value"], "record") if groups is None else (groups["q_value"], "group")
+    )
+    no_verdict = own and groups is None
+    verdict, meaning = sentences.ranking_verdict(qvalues, no_verdict, noun)
     top = ranked.head(MOST_LISTED).drop(["p_value", "q_value"] if own else [])
     after = top.columns[top.get_column_index("reason") + 1 :]
     listed = top.drop(name for name in after if name not in LIST_COLUMNS)
@@ -70,7 +77,8 @@ def ranking(ranked: pl.DataFrame, model: Model | None, hidden: Hidden | None) ->
         payload({}, listed, Examples(top["row"].to_list(), values)),
         verdict=verdict,
         meaning=meaning,
-        tone="" if own else "alert" if sentences.standing_out(ranked["q_value"]) else "calm",
+        tone="" if no_verdict else "alert" if sentences.standing_out(qvalues) else "calm",
+        groups=groups,
         only_ranks=own,
         hidden=hidden,
         schema=schema,
