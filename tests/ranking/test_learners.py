@@ -36,10 +36,10 @@ def leaf_of(forest, tree, record):
 
 def test_descent_matches_a_walk_through_each_unseen_tree(pooled):
     features, bins, first_new, keys = pooled
-    forest = Forest.grow(bins, features.ordered, keys, 1.0 * (np.arange(2500) >= first_new), 0, 8)
+    forest = Forest.grow(bins, features.ordered, keys, 1.0 * (np.arange(2500) >= first_new), 0)
     means, credits = forest.means(bins, keys), forest.credits(bins, keys)
     for row in range(0, len(keys), 97):
-        trees = [2 * pair + (not keys[row] >> pair & 1) for pair in range(8)]
+        trees = [2 * pair + (not keys[row] >> pair & 1) for pair in range(len(forest.roots) // 2)]
         leaves = forest.values[[leaf_of(forest, tree, bins[:, row]) for tree in trees]]
         np.testing.assert_allclose(means[:, row], leaves.mean(axis=0))
     assert means[:, -100:].mean() > means[:, first_new:-100].mean() + 0.25
@@ -52,7 +52,7 @@ def test_the_first_split_is_the_best_by_brute_force(pooled):
     targets = (np.arange(len(keys)) >= first_new) * np.random.default_rng(1).random(len(keys))
     for feature in (2, 4):  # a category and a number
         values, ordered = bins[feature], features.ordered[feature]
-        forest = Forest.grow(values[None].copy(), np.array([ordered]), keys, targets, 0, 1)
+        forest = Forest.grow(values[None].copy(), np.array([ordered]), keys, targets, 0)
         learned, surplus = keys & 1 == 0, targets - targets.mean()
         gains = {}
         for cut in np.unique(values[learned]):

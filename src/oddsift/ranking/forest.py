@@ -11,6 +11,8 @@ import numpy as np
 from oddsift.runtime import workers
 from oddsift.runtime.compiled import Flags, Floats, Ints, kernel, subkernel
 
+# With many records each tree is surer, and fewer serve as well.
+_ROWS_TIMES_PAIRS, _FEWEST_PAIRS, _MOST_PAIRS = 500_000, 8, 24
 # A node's mean target is pulled toward its parent's with the weight of this many records.
 # The light pull shows small tight groups, the heavy one broad surges.
 _PULLS = np.array([1.0, 30.0])
@@ -32,10 +34,11 @@ class Forest(NamedTuple):
 
     @classmethod
     def grow(
-        cls, bins: Ints, ordered: Flags, keys: Ints, targets: Floats, seed: int, pairs: int
+        cls, bins: Ints, ordered: Flags, keys: Ints, targets: Floats, seed: int
     ) -> Self:
         """From `bins`, which are features by rows."""
         base = float(targets.mean())
+        pairs = np.clip(_ROWS_TIMES_PAIRS // len(keys), _FEWEST_PAIRS, _MOST_PAIRS)
         tallies = (targets * _ONE).astype(np.int64) << _COUNT_BITS | 1
 
         def grow(tree: int) -> tuple[Ints, Floats]:

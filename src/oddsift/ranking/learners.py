@@ -28,7 +28,6 @@ _START_WEIGHT = 0.5  # of the one-record score, to which the tilt and the direct
 _HEAD_SHARE, _LEAST_HEAD = 0.1, 300
 _LEAST_CHANCE = 0.01  # below this, the head's forest has nothing to say for a record
 _BLOCK_ROWS = 8_192
-_PAIRS, _HEAD_PAIRS = 24, 24
 
 
 def weighed_together(evidence: Floats, first_new: int) -> Mixture:
@@ -89,7 +88,7 @@ class Learners(NamedTuple):
             features,
             learn_tilt(features, sample, start),
             Direction.learn(features, closeness, sample, start),
-            Forest.grow(bins, features.ordered, keys, 1.0 * in_batch, seed, _PAIRS),
+            Forest.grow(bins, features.ordered, keys, 1.0 * in_batch, seed),
         )
         evidence = broad.evidence(alone, bins, keys, in_batch)
         first = weighed_together(evidence, first_new)
@@ -99,7 +98,7 @@ class Learners(NamedTuple):
         rows = np.flatnonzero(log_odds >= head_from)
         targets = in_batch[rows] * chances_of(log_odds[rows])
         head = Forest.grow(
-            bins.take(rows, 1), features.ordered, keys[rows], targets, seed, _HEAD_PAIRS
+            bins.take(rows, 1), features.ordered, keys[rows], targets, seed
         )
         learners = cls(broad, first, head_from, head)
         return learners, learners._with_head(evidence, log_odds, bins, keys)
