@@ -178,8 +178,8 @@ def test_context_is_never_a_finding():
 def test_a_known_pattern_is_named_and_hides_no_other(model):
     refunds = {"payment": "refund", "seller": "s2"}
     knowing = model.with_known("refund run", altered(orders(20, 8), 20, **refunds))
-    batch = altered(orders(1000, 9), 60, **refunds)
-    result = knowing.scan(batch, level=0.01)
+    batch = altered(orders(1000, 3), 60, **refunds)
+    result = knowing.scan(batch)
     assert not result.patterns
     assert [(known.name, known.rows) for known in result.known] == [
         ("refund run", tuple(range(60)))
