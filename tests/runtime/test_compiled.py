@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+from tests.worlds import orders
+
 CALLEE = """
 from oddsift.runtime.compiled import subkernel
 
@@ -46,3 +48,13 @@ def test_an_install_that_cannot_be_written(tmp_path):
     home = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "cache")}
     assert [run(tmp_path, **home) for _ in range(2)] == [(21, False), (21, True)]
     assert run(tmp_path, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == (21, False)
+
+
+def test_a_second_process_compiles_nothing(tmp_path):
+    orders(400, 0).write_csv(tmp_path / "old.csv")
+    orders(100, 1).write_csv(tmp_path / "new.csv")
+    words = ["scan", "new.csv", "--history", "old.csv", "--ranking", "ranking.csv"]
+    command = [sys.executable, "-m", "oddsift", *words]
+    for _ in range(2):
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert "compiling" not in done.stderr

@@ -48,7 +48,9 @@ def _stamp(function: Callable[..., Any]) -> None:
     other files too. After an upgrade that changed only those, it would run the old code.
     """
     digest = hashlib.sha256(Path(function.__code__.co_filename).read_bytes())
-    for value in function.__globals__.values():
+    for name, value in function.__globals__.items():
+        if name.startswith("_"):  # the file's own, and perhaps drawn anew in each process
+            continue
         if isinstance(value, numba.core.dispatcher.Dispatcher):
             digest.update(value.__qualname__.encode())
         elif isinstance(value, Number):
