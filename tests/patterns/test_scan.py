@@ -44,6 +44,26 @@ def test_rare_values_come_with_an_example(model):
     assert model.scan(batch).patterns[0].rule.startswith("payment is a rare value such as new")
 
 
+def test_a_common_condition_is_told_beside_the_rest_of_its_rule():
+    def with_coupons(table, coupons, unsigned):
+        table = altered(table.with_columns(signed=True), coupons, payment="coupon")
+        return altered(table, unsigned, signed=False)
+
+    model = oddsift.fit(with_coupons(orders(4000, 0), 200, 200))
+    (pattern,) = model.scan(with_coupons(orders(1000, 2), 70, 50)).patterns
+    assert pattern.differences[1].text.endswith("history that meets the rest of the rule")
+
+
+def test_a_change_in_pieces_leaves_no_empty_pattern(model):
+    pieces = [{"region": "r7"}, {"seller": "s99"}, {"depot": "d99"}, {"product": "p99"}]
+    batch = pl.concat(
+        altered(orders(50, k), 50, payment="bitcoin", **piece) for k, piece in enumerate(pieces)
+    )
+    patterns = model.scan(batch).patterns
+    assert patterns
+    assert all(pattern.rows for pattern in patterns)
+
+
 def test_a_surge_of_ordinary_records(model):
     batch = altered(orders(1000, 2), 50, seller="s4", product="p2", payment="cash")
     (pattern,) = model.scan(batch).patterns

@@ -10,7 +10,7 @@ from oddsift.patterns.pool import Pool
 from oddsift.patterns.published.finding import Finding, Group
 from oddsift.patterns.published.methods import prepare
 from oddsift.patterns.regions import Region
-from oddsift.patterns.scan import Demands, Outcome, tested
+from oddsift.patterns.scan import Demands, Outcome, null_distribution
 from oddsift.runtime.compiled import Floats
 
 
@@ -40,7 +40,7 @@ def scan_with(
     def replicate(number: int) -> Floats:
         return _best(search(baseline.replicate(number).rows))
 
-    null = tested(comparison, demands, [method], _best(finding), replicate)
+    null = null_distribution(comparison, demands, [method], _best(finding), replicate)
     describer, patterns = Describer(comparison, pool), []
     for group in finding.groups:
         p_value = null.p_value(null.strength(0, group.score))

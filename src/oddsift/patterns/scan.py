@@ -14,6 +14,7 @@ from oddsift.patterns.findings.describe import Describer
 from oddsift.patterns.findings.evidence import with_evidence
 from oddsift.patterns.findings.selection import Event, Selection
 from oddsift.patterns.pattern import Pattern
+from oddsift.patterns.regions import LEAST_ROWS
 from oddsift.patterns.searches.together import NO_SCORE, Searches
 from oddsift.patterns.searches.volume import Volumes, is_echo
 from oddsift.runtime import workers
@@ -40,7 +41,7 @@ class Outcome(NamedTuple):
     rescore: Callable[[Floats], Floats]  # from the batch detector's scores to the final ones
 
 
-def tested(
+def null_distribution(
     comparison: Comparison,
     demands: Demands,
     names: list[str],
@@ -67,7 +68,7 @@ class _Scan:
         self.candidates = self.searches.candidates(self.baseline.batch)
         observed = np.append(self.searches.best_scores(self.candidates), self._volume_scores(0))
         self.names = self.searches.names + (["volume", "silence"] if self.volumes else [])
-        self.null = tested(comparison, demands, self.names, observed, self._replicate)
+        self.null = null_distribution(comparison, demands, self.names, observed, self._replicate)
 
     def _volume_scores(self, period: int) -> list[float]:
         if not self.volumes:
@@ -134,18 +135,19 @@ def scan(comparison: Comparison, demands: Demands) -> Outcome:
         later = _Scan(replace(comparison, pool=pool), demands).outcome()
     if not blanket or not later.patterns or _blanket(later, comparison):
         return first
-    taken = {row for pattern in later.patterns for row in pattern.rows}
-    rows = tuple(row for row in blanket.rows if row not in taken)
-    left = len(rows) / blanket.observed
-    rest = replace(
-        blanket,
-        rows=rows,
-        precision=blanket.precision * left,
-        observed=len(rows),
-        expected=blanket.expected * left,
-    )
+    rest = _without(blanket, later.patterns)
+    if rest.observed < LEAST_ROWS:  # the later patterns are the same change, in pieces
+        return first
     patterns = (rest, *later.patterns)[: demands.groups]
     return later._replace(p_value=first.p_value, patterns=patterns)
+
+
+def _without(pattern: Pattern, others: tuple[Pattern, ...]) -> Pattern:
+    taken = {row for other in others for row in other.rows}
+    rows = tuple(row for row in pattern.rows if row not in taken)
+    left = len(rows) / pattern.observed
+    precision, expected = pattern.precision * left, pattern.expected * left
+    return replace(pattern, rows=rows, observed=len(rows), precision=precision, expected=expected)
 
 
 def _blanket(outcome: Outcome, comparison: Comparison) -> Pattern | None:

@@ -33,9 +33,7 @@ class Forest(NamedTuple):
     base: float  # the mean target
 
     @classmethod
-    def grow(
-        cls, bins: Ints, ordered: Flags, keys: Ints, targets: Floats, seed: int
-    ) -> Self:
+    def grow(cls, bins: Ints, ordered: Flags, keys: Ints, targets: Floats, seed: int) -> Self:
         """From `bins`, which are features by rows."""
         base = float(targets.mean())
         pairs = np.clip(_ROWS_TIMES_PAIRS // len(keys), _FEWEST_PAIRS, _MOST_PAIRS)

@@ -97,9 +97,7 @@ class Learners(NamedTuple):
         head_from = float(np.quantile(log_odds, 1 - head_share))
         rows = np.flatnonzero(log_odds >= head_from)
         targets = in_batch[rows] * chances_of(log_odds[rows])
-        head = Forest.grow(
-            bins.take(rows, 1), features.ordered, keys[rows], targets, seed
-        )
+        head = Forest.grow(bins.take(rows, 1), features.ordered, keys[rows], targets, seed)
         learners = cls(broad, first, head_from, head)
         return learners, learners._with_head(evidence, log_odds, bins, keys)
 

@@ -22,6 +22,7 @@ _GUESSES = 4
 _MOST_COLUMNS = 6
 _LEAST_CONTRAST, _CHANCE_NATS = 0.5, 6.0  # for each record, and for the group as a whole
 _SHOWN_VALUES = 5
+_COMMON = 1.25  # a condition says little alone if the group meets it under so many times as often
 
 
 class _Contrast(NamedTuple):
@@ -115,25 +116,35 @@ class Describer:
             for name, part in zip(names, parts, strict=True)
         )
 
-    def _difference(self, position: int, contrast: _Contrast, members: Ints) -> Difference:
-        _, favoured, in_group, in_history = contrast
-        usual = in_history[favoured].sum()
-        text = (
-            f"{wording.condition(self.pool, position, favoured, members)}: "
-            f"{percent(min(in_group[favoured].sum().round(9), 1))} of the group, "
-            + (f"{percent(usual.round(9))} of the history" if usual else "none in the history")
-        )
-        name = wording.column_name(self.pool, position)
-        return Difference(name, text, self._shares(position, contrast))
+    def _usually(self, position: int, contrasts: list[_Contrast], in_rule: list[int]) -> str:
+        """A condition that is common by itself is told beside the rest of its rule."""
+        _, favoured, in_group, in_history = contrasts[position]
+        usual, whom = in_history[favoured].sum(), "the history"
+        if position in in_rule and len(in_rule) > 1 and in_group[favoured].sum() < _COMMON * usual:
+            history = self.items.of_rows[:, : self.pool.history_rows]
+            rest = np.all([contrasts[p].favoured[history[p]] for p in in_rule if p != position], 0)
+            if rest.any():
+                usual = favoured[history[position, rest]].mean()
+                whom = "the history that meets the rest of the rule"
+        return f"{percent(usual.round(9))} of {whom}" if usual else f"none in {whom}"
 
     def _differences(
-        self, members: Ints, contrasts: list[_Contrast], shown: list[int]
+        self, members: Ints, contrasts: list[_Contrast], shown: list[int], is_rule: bool
     ) -> tuple[Difference, ...]:
         """For the columns `shown`, and then any others in which the group stands out."""
         least = max(_LEAST_CONTRAST, _CHANCE_NATS / len(members))
         also = [p for p in _strongest_first(contrasts) if contrasts[p].strength > least]
-        positions = list(dict.fromkeys(shown + also))[:_MOST_COLUMNS]
-        return tuple(self._difference(p, contrasts[p], members) for p in positions)
+        differences = []
+        for p in list(dict.fromkeys(shown + also))[:_MOST_COLUMNS]:
+            _, favoured, in_group, _ = contrasts[p]
+            text = (
+                f"{wording.condition(self.pool, p, favoured, members)}: "
+                f"{percent(min(in_group[favoured].sum().round(9), 1))} of the group, "
+                f"{self._usually(p, contrasts, shown if is_rule else [])}"
+            )
+            name = wording.column_name(self.pool, p)
+            differences.append(Difference(name, text, self._shares(p, contrasts[p])))
+        return tuple(differences)
 
     def pattern(self, region: Region, score: float, p_value: PValue, search: str) -> Pattern:
         members, columns = region.rows[region.rows >= self.pool.history_rows], region.columns
@@ -156,7 +167,7 @@ class Describer:
             shown, coverage, precision = found_in[:_MOST_COLUMNS], 1.0, 1.0
             names = [wording.column_name(self.pool, p) for p in shown]
             text = f"unusual values of {joined(names)}"
-        differences = self._differences(members, contrasts, shown)
+        differences = self._differences(members, contrasts, shown, fits)
         # A region that was fitted to its members holds too little of the history; a rule less so.
         (expected,) = self.comparison.baseline.expected([rows if fits else region.rows])
         return Pattern(
