@@ -91,7 +91,7 @@ class Follower:
 
     def _ending(self, track: Track, presence: float, counts: str) -> str:
         if presence <= -_CLEAR:
-            return f"back to usual, with {counts}"
+            return f"over, with {counts}"
         if presence < _CLEAR and track.doubtful and self._is_of_fair_size(track):
             return "no longer seen"
         if track.number in self.escalated and self._is_overtaken(track):
