@@ -4,7 +4,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from oddsift.runtime import workers
 from oddsift.runtime.compiled import Floats, Ints
+
+_BLOCK_ROWS = 32_768
 
 
 class Calibration:
@@ -15,7 +18,15 @@ class Calibration:
 
     def at_least(self, scores: Floats) -> Ints:
         """How many reference scores are as high as each score. Ties count, to stay valid."""
-        return len(self.reference) - self.reference.searchsorted(scores)
+        counts = np.empty(len(scores), np.int64)
+
+        def fill(span: tuple[int, int]) -> None:
+            # Searching in order is faster by more than the sorting costs.
+            rows = span[0] + np.argsort(scores[slice(*span)])
+            counts[rows] = len(self.reference) - self.reference.searchsorted(scores[rows])
+
+        workers.each(fill, workers.spans(len(scores), _BLOCK_ROWS))
+        return counts
 
     def pvalues(self, scores: Floats) -> Floats:
         return (self.at_least(scores) + 1) / (len(self.reference) + 1)

@@ -106,8 +106,6 @@ def fill_closeness(
     placed = np.empty(len(numbers), np.int32)
     read = np.empty(_POSITION + 1)
     for row in range(numbers.shape[1] if len(numbers) else 0):
-        for index in range(len(keys)):
-            keys[index] = index
         for number in range(len(numbers)):
             value, read[_POSITION] = numbers[number, row], 0.0
             if not np.isnan(value):
@@ -122,9 +120,16 @@ def fill_closeness(
                     read[measure] = low + along * (high - low)
                 tails[columns[number], row] = read[_TAIL]
                 sizes[columns[number], row] = -abs(read[_SIZE])
-            at = placed[number] = np.int32(int(read[_POSITION]) << _INDEX_BITS)
+            placed[number] = int(read[_POSITION]) << _INDEX_BITS
+        for index in range(len(keys)):
+            keys[index] = index
+        for number in range(1, len(numbers), 2):  # two at a time, to halve the passes over `keys`
+            one, other = placed[number - 1], placed[number]
             for index in range(len(keys)):
-                keys[index] += abs(np.int32(landmarks[number, index] - at))
+                apart = abs(np.int32(landmarks[number - 1, index] - one))
+                keys[index] += apart + abs(np.int32(landmarks[number, index] - other))
+        for index in range(len(keys) * (len(numbers) % 2)):
+            keys[index] += abs(np.int32(landmarks[-1, index] - placed[-1]))
         found, skips, usual = 0, own, 0.0
         while found < NEIGHBOURS:
             least = np.int32(2**31 - 1)
