@@ -93,15 +93,16 @@ def test_a_lesson_is_the_optimum_of_its_logistic_regression(detector, verdicts):
     before = rng.normal(size=30)
     lesson = learn_lesson(features, before, evidence, bins, verdicts.interesting)
     after = lesson.log_odds(before, evidence, bins)
-    errors = verdicts.interesting - 1 / (1 + np.exp(-after))
+    errors = (1 + verdicts.interesting) * (verdicts.interesting - 1 / (1 + np.exp(-after / 2))) / 2
+    width = sum(m[row, row].mean() for m, row in zip(features.centred_likeness, bins, strict=True))
     cells = (bins + features.starts[:-1, None]).ravel()
     slopes = np.bincount(cells, np.tile(errors, len(bins)), len(lesson.effects))
     for counts, start in zip(features.counts, features.starts, strict=False):
         shares = counts.sum(axis=0) / counts.sum()
         centring, span = np.eye(len(shares)) - shares, slice(start, start + len(shares))
-        expected = 0.4 * centring @ centring.T @ slopes[span]
+        expected = 1.35 / width**0.25 * centring @ centring.T @ slopes[span]
         np.testing.assert_allclose(lesson.effects[span], expected, atol=0.02)
-    np.testing.assert_allclose(lesson.weights, 0.01 * evidence @ errors, atol=0.002)
+    np.testing.assert_allclose(lesson.weights, 0.04 * evidence @ errors, atol=0.004)
     by_hand = doubted(before) + lesson.constant + lesson.weights @ evidence
     np.testing.assert_allclose(after, by_hand + lesson.parts(bins).sum(axis=0))
 

@@ -15,8 +15,12 @@ _MOST_VERDICTS = 1_500
 _FALSE_ALARM_ROWS = 4_000
 _PRIOR_VERDICTS = 10.0
 _WIDEST_REWEIGHTING = 5.0
+# The batch's odds tell what is unusual. Whether that is interesting follows them only in part.
+_HEEDED = 0.5
 # Prior variances, in log odds: of a value's effect, of a weight of evidence, and of a constant.
-_EFFECT_VARIANCE, _WEIGHT_VARIANCE, _CONSTANT_VARIANCE = 0.4, 0.01, 3.0
+_EFFECT_VARIANCE, _WEIGHT_VARIANCE, _CONSTANT_VARIANCE = 1.35, 0.04, 12.0
+_WIDTH_POWER = 0.25  # the more columns there are, the less each one's effects vary
+_INTERESTING_WEIGHT = 2.0  # such verdicts are the scarcer, and say more
 _NEWTON_STEPS = 8
 # False alarms are compared with heads of the history's own list, as their depth is not known.
 _HEAD_ROWS = (30, 100, 300)
@@ -104,7 +108,7 @@ def reweighted(detector: RecordDetector, verdicts: Verdicts) -> RecordDetector:
 
 def doubted(log_odds: Floats) -> Floats:
     """Damp high odds. They show that a record is unusual; a verdict may yet say it is harmless."""
-    damped: Floats = log_odds - 0.7 * np.maximum(log_odds - 1, 0)
+    damped: Floats = log_odds - 0.5 * np.maximum(log_odds - 1, 0)
     return damped
 
 
@@ -129,6 +133,21 @@ class Lesson(NamedTuple):
         return total
 
 
+def _multipliers(alike: Floats, before: Floats, interesting: Flags) -> Floats:
+    """The likeliest correction to the log odds `before` is `alike @ multipliers`."""
+    counts = np.where(interesting, _INTERESTING_WEIGHT, 1.0)
+    multipliers: Floats = np.zeros(len(interesting))
+    for _ in range(_NEWTON_STEPS):
+        shifts = alike @ multipliers
+        chances = chances_of(_HEEDED * (before + shifts))
+        slopes = counts * _HEEDED * (interesting - chances)
+        # The floor shortens the steps that a confident mistake would make far too long.
+        firmness = counts * _HEEDED**2 * np.maximum(chances * (1 - chances), 0.1)
+        system = np.eye(len(shifts)) + firmness[:, None] * alike
+        multipliers = np.linalg.solve(system, firmness * shifts + slopes)
+    return multipliers
+
+
 def learn_lesson(
     features: Features, untaught: Floats, evidence: Floats, bins: Ints, interesting: Flags
 ) -> Lesson:
@@ -138,20 +157,14 @@ def learn_lesson(
     evidence count from those of an ordinary record, not from the judged records' own mean, so that
     verdicts of one kind alone still move their like against the rest.
     """
-    alike = _CONSTANT_VARIANCE + _WEIGHT_VARIANCE * evidence.T @ evidence
-    for likeness, row in zip(features.centred_likeness, bins, strict=True):
-        alike += _EFFECT_VARIANCE * likeness[row][:, row]
-    multipliers: Floats = np.zeros(len(interesting))
-    for _ in range(_NEWTON_STEPS):
-        shifts = alike @ multipliers
-        chances = chances_of(doubted(untaught) + shifts)
-        # The floor shortens the steps that a confident mistake would make far too long.
-        firmness = np.maximum(chances * (1 - chances), 0.1)
-        system = np.eye(len(shifts)) + firmness[:, None] * alike
-        multipliers = np.linalg.solve(system, firmness * shifts + interesting - chances)
+    pairs = list(zip(features.centred_likeness, bins, strict=True))
+    by_values = sum((likeness[row][:, row] for likeness, row in pairs), np.zeros((1, 1)))
+    variance = _EFFECT_VARIANCE / max(by_values.diagonal().mean(), 1) ** _WIDTH_POWER
+    alike = _CONSTANT_VARIANCE + _WEIGHT_VARIANCE * evidence.T @ evidence + variance * by_values
+    multipliers = _multipliers(alike, doubted(untaught), interesting)
     effects = [
-        _EFFECT_VARIANCE * likeness @ np.bincount(row, multipliers, len(likeness))
-        for likeness, row in zip(features.centred_likeness, bins, strict=True)
+        variance * likeness @ np.bincount(row, multipliers, len(likeness))
+        for likeness, row in pairs
     ]
     weights = _WEIGHT_VARIANCE * evidence @ multipliers
     constant = _CONSTANT_VARIANCE * multipliers.sum()
