@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from oddsift.ranking.closeness import LANDMARKS, NEIGHBOURS, fill_closeness, learn_closeness
+from oddsift.ranking.closeness import NEIGHBOURS, fill_closeness, learn_closeness
 
 
 def measured(history, numbers, own=0):
@@ -20,7 +20,7 @@ def test_gaps_match_a_sort_of_all_distances(own):
     closeness, _, _, gaps = measured(history, numbers, own)
     for row, record in enumerate(numbers.T):
         rulers = zip(record, closeness.rulers, strict=True)
-        place = [int(np.interp(value, ruler[0], ruler[3])) * LANDMARKS for value, ruler in rulers]
+        place = [int(np.interp(value, ruler[0], ruler[3])) for value, ruler in rulers]
         apart = np.abs(closeness.landmarks - np.array(place)[:, None])
         nearest = np.argsort(apart.sum(axis=0), kind="stable")[own : own + NEIGHBOURS]
         expected = apart[:, nearest].sum(axis=1) / closeness.spacing[nearest].sum()

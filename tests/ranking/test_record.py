@@ -39,7 +39,7 @@ def test_a_score_is_the_same_singly_shuffled_and_on_any_threads(detector, monkey
     order = np.random.default_rng(0).permutation(len(records))
     assert np.array_equal(detector.scores(records.take(order)), scores[order])
     for row in range(20):
-        codes, numbers = records.codes[:, row].copy(), records.numbers[:, row].copy()
+        codes, numbers = records.codes[:, [row]].copy(), records.numbers[:, [row]].copy()
         assert detector.score_one(codes, numbers) == scores[row]
 
 

@@ -111,7 +111,7 @@ class Watch:
 
     def _score_one(self, scorer: Scorer, codes: Ints, numbers: Floats) -> float:
         if isinstance(scorer, Alone):
-            return scorer.detector.score_one(codes.ravel(), numbers.ravel())
+            return scorer.detector.score_one(codes, numbers)
         coded = Records(self._schema, codes, numbers, None, None, ())
         return float(scorer.scores(coded, np.array([self.seen]))[0])
 

@@ -23,8 +23,8 @@ _VALUE, _TAIL, _SIZE, _POSITION = range(4)
 class Closeness(NamedTuple):
     """A piecewise linear ruler for each number, and landmarks: history records placed on them.
 
-    Positions are integers with their low bits clear. A landmark's index goes in those bits, so
-    that a plain minimum, which the processor takes eight at a time, finds the nearest one.
+    Positions are 16-bit integers, so that all landmarks stay in the nearest cache. A distance is
+    joined with its landmark's index in one key, so that a plain minimum finds the nearest.
     """
 
     columns: Ints  # each number's place among the modelled columns
@@ -41,8 +41,8 @@ class Closeness(NamedTuple):
 
 
 def _units(numbers: int) -> float:
-    """The steps of a ruler to a standard deviation. The greatest distance has to fit in 31 bits."""
-    return (1 << 30 - _INDEX_BITS) / (_FARTHEST_POSITION * (numbers + 1))
+    """The steps of a ruler to a standard deviation. A gap must fit in 15 bits, and a key in 31."""
+    return min((1 << 31 - _INDEX_BITS) // (numbers + 1), (1 << 15) - 2) / (2 * _FARTHEST_POSITION)
 
 
 def _ruler(values: Floats) -> Floats:
@@ -103,7 +103,7 @@ def fill_closeness(
     columns, rulers, landmarks, spacing, _ = closeness
     keys = np.empty(landmarks.shape[1], np.int32)
     nearest = np.empty(NEIGHBOURS, np.int64)
-    placed = np.empty(len(numbers), np.int32)
+    placed = np.empty(len(numbers), np.int16)
     read = np.empty(_POSITION + 1)
     for row in range(numbers.shape[1] if len(numbers) else 0):
         for number in range(len(numbers)):
@@ -120,16 +120,17 @@ def fill_closeness(
                     read[measure] = low + along * (high - low)
                 tails[columns[number], row] = read[_TAIL]
                 sizes[columns[number], row] = -abs(read[_SIZE])
-            placed[number] = int(read[_POSITION]) << _INDEX_BITS
+            placed[number] = int(read[_POSITION])
         for index in range(len(keys)):
             keys[index] = index
         for number in range(1, len(numbers), 2):  # two at a time, to halve the passes over `keys`
             one, other = placed[number - 1], placed[number]
             for index in range(len(keys)):
-                apart = abs(np.int32(landmarks[number - 1, index] - one))
-                keys[index] += apart + abs(np.int32(landmarks[number, index] - other))
+                apart = abs(np.int16(landmarks[number - 1, index] - one))
+                apart += abs(np.int16(landmarks[number, index] - other))
+                keys[index] += np.uint16(apart) << _INDEX_BITS
         for index in range(len(keys) * (len(numbers) % 2)):
-            keys[index] += abs(np.int32(landmarks[-1, index] - placed[-1]))
+            keys[index] += abs(np.int16(landmarks[-1, index] - placed[-1])) << _INDEX_BITS
         found, skips, usual = 0, own, 0.0
         while found < NEIGHBOURS:
             least = np.int32(2**31 - 1)
@@ -159,16 +160,15 @@ def learn_closeness(numbers: Floats, columns: Ints, compared: Floats, share: flo
     units = _units(len(numbers))
     rulers[:, _POSITION] *= units
     chosen = np.ascontiguousarray(numbers[:, : int(LANDMARKS * np.clip(4 * share, 0.25, 1))])
-    landmarks, spacing = np.zeros(chosen.shape, np.int32), np.ones(chosen.shape[1])
+    landmarks, spacing = np.zeros(chosen.shape, np.int16), np.ones(chosen.shape[1])
     bounds = np.array([_bounds(values) for values in numbers]).reshape(-1, 2, 2)
     closeness = Closeness(columns, rulers, landmarks, spacing, bounds)
     for ruler, values, placed in zip(rulers, chosen, landmarks, strict=True):
-        positions = np.nan_to_num(np.interp(values, ruler[_VALUE], ruler[_POSITION]))
-        placed[:] = positions.astype(np.int32) << _INDEX_BITS
+        placed[:] = np.nan_to_num(np.interp(values, ruler[_VALUE], ruler[_POSITION]))
     if len(numbers):
         unused, gaps = np.zeros((2, columns.max() + 1, len(spacing)), np.float32)
         fill_closeness(closeness, chosen, 1, unused, unused, gaps)
         # Sparse regions forgive a longer distance, but only in part.
         distances = gaps.sum(axis=0, dtype=np.float64)
-        spacing[:] = distances + max(distances.mean(), 0.05 * units * LANDMARKS)
+        spacing[:] = distances + max(distances.mean(), 0.05 * units)
     return closeness

@@ -9,7 +9,7 @@ import polars as pl
 
 from oddsift.ranking.closeness import Closeness
 from oddsift.runtime.compiled import Flags, Floats, Ints
-from oddsift.tables import Records, bin_edges
+from oddsift.tables import Records, bin_codes, bin_edges
 
 _MOST_BINS = 256
 _NUMBER_BINS = 48
@@ -51,8 +51,9 @@ class _NumberBins(NamedTuple):
         return len(self.edges) + 2
 
     def of(self, records: Records) -> Ints:
-        values = records.numbers[self.number]
-        return np.where(np.isnan(values), 0, 1 + self.edges.searchsorted(values, "right"))
+        bins = np.empty(len(records), np.uint8)
+        bin_codes(records.numbers[self.number], self.edges, bins)
+        return bins
 
 
 class _CategoryBins(NamedTuple):

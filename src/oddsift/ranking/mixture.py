@@ -109,6 +109,7 @@ class Mixture(NamedTuple):
     def fit(cls, evidence: Floats, first_new: int, prior: Prior) -> Self:
         """The likeliest weights for `evidence`: kinds by rows, the history's first."""
         design, counted = _with_ones(evidence), np.ones(evidence.shape[1])
+        coarse = design.astype(np.float32)  # enough for the curvature, which costs the most
         centre = cls.fixed(prior.weights, evidence[:, :first_new]).weights
         precision, least = np.append(prior.doubts**-2.0, 0), np.append(prior.least, -np.inf)
         firmness = np.diag(np.append(precision[:-1], _SHARE_DOUBT**-2))
@@ -121,7 +122,8 @@ class Mixture(NamedTuple):
         value, weights, fit = tried(centre)
         for steps_left in reversed(range(_NEWTON_STEPS)):
             slope = design @ fit.slope - precision * (weights - centre)
-            curvature = (design * fit.curvature) @ design.T
+            scaled = coarse * np.sqrt(fit.curvature, dtype=np.float32)
+            curvature = (scaled @ scaled.T).astype(np.float64)
             free = np.ix_(*[(weights > least) | (slope > 0)] * 2)
             covariance = np.zeros_like(curvature)
             covariance[free] = np.linalg.inv((curvature + firmness)[free])

@@ -235,9 +235,9 @@ class RecordDetector:
         return scores
 
     def score_one(self, codes: Ints, numbers: Floats) -> float:
-        columns = len(self.blend.usual)
-        terms, judged = np.empty((len(VIEWS), columns, 1), "f"), np.empty((1 + len(VIEWS), 1))
-        return _judge(self._tables, codes[:columns, None], numbers[:, None], 0, terms, judged)
+        """From what `Schema.encode_one` gives."""
+        terms, judged = np.empty((len(VIEWS), len(codes), 1), "f"), np.empty((1 + len(VIEWS), 1))
+        return _judge(self._tables, codes, numbers, 0, terms, judged)
 
     def _view_parts(self, records: Records, rows: slice, own: bool) -> Floats:
         """The terms in standard deviations; squared ones rescaled to add up to their root."""

@@ -1,6 +1,6 @@
 """Files and frames in, integer codes out. The only place that knows formats and column types."""
 
-from oddsift.tables.bins import bin_edges
+from oddsift.tables.bins import bin_codes, bin_edges
 from oddsift.tables.columns import Column, Role
 from oddsift.tables.formats.paths import input_files
 from oddsift.tables.learning.clock import parse_times
@@ -25,6 +25,7 @@ __all__ = [
     "Role",
     "Schema",
     "Table",
+    "bin_codes",
     "bin_edges",
     "chunks",
     "input_files",
