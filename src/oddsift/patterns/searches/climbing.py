@@ -21,9 +21,7 @@ from oddsift.runtime.compiled import Flags, Floats, Ints, kernel, subkernel
 _MOST_STEPS = 10
 _LARGE_EVENT = 50
 _KEPT_SCORE = 0.9
-_TELLING_ODDS = (
-    2.0  # a rule explains its rows if it raises their odds of being in the batch so much
-)
+_TELLING_SCORE = 6.0  # a rule that beats its cost by this much explains its rows
 _COLUMN_COST = 0.7  # of its full description length, as columns are seldom independent
 
 
@@ -149,7 +147,7 @@ def _climb(
                 rule.allowed[item] = rule.chosen[item]
             mark(space, position, rule.allowed, work.meeting[slot])
         observed, pooled = total(space, work.sums, 0)
-        telling = observed * (1 - share) >= _TELLING_ODDS * share * (pooled - observed)
+        telling = excess(observed, pooled, share) - rule.costs.sum() >= _TELLING_SCORE
         for place in range(len(explained)):
             found.inside[k, place] = work.inside[place]
             explained[place] |= work.inside[place] * np.uint64(telling)
