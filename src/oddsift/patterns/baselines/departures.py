@@ -89,8 +89,10 @@ def departures(counts: Floats, exposure: Floats, slots: Ints, period: int) -> De
     # What lies beyond chance is a swing in the rate, so it weighs more in a larger period.
     larger = np.maximum(own_exposure * kept / exposure.sum(axis=1), 1)
     # Smaller periods, as those of a sampled history are, can also hide a swing in their noise.
-    hidden = _STANDARD_ERRORS * np.sqrt(2 / kept) * (larger - 1)
-    dispersion = 1 + np.maximum(dispersion - 1, 0) * larger + hidden
+    error = np.sqrt(2 / kept)  # the standard error of a dispersion of 1
+    hidden = _STANDARD_ERRORS * error * (larger - 1)
+    # Counts that vary only by chance often seem to vary more, so that much is forgiven.
+    dispersion = 1 + np.maximum(np.maximum(dispersion - 1, 0) * larger + hidden - error, 0)
     rate = (observed + past) / (own_exposure + past_exposure)
     ratio = _log_ratio(observed, rate * own_exposure) + _log_ratio(past, rate * past_exposure)
     expected = past / past_exposure * own_exposure
