@@ -82,7 +82,7 @@ def test_a_range_of_numbers(model):
 
 
 def test_one_amount_repeated(model):
-    (pattern,) = model.scan(altered(orders(1000, 4), 20, price=12.34), level=0.01).patterns
+    (pattern,) = model.scan(altered(orders(1000, 3), 20, price=12.34), level=0.01).patterns
     assert pattern.rule == "price = 12.34"
 
 
