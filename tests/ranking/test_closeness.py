@@ -12,19 +12,34 @@ def measured(history, numbers, own=0):
     return closeness, tails, sizes, gaps
 
 
+def placed(closeness, numbers):
+    rulers = zip(numbers, closeness.rulers, strict=True)
+    return np.array([np.interp(values, ruler[0], ruler[3]) for values, ruler in rulers]).astype(int)
+
+
 @pytest.mark.parametrize("own", [0, 1])
-def test_gaps_match_a_sort_of_all_distances(own):
+def test_gaps_match_a_sort_of_the_distances_in_the_nearest_cell(own):
     rng = np.random.default_rng(0)
-    history = rng.lognormal(size=(3, 300))
+    history = rng.lognormal(size=(3, 3000))
     numbers = history[:, :50].copy() if own else rng.lognormal(size=(3, 50))
     closeness, _, _, gaps = measured(history, numbers, own)
-    for row, record in enumerate(numbers.T):
-        rulers = zip(record, closeness.rulers, strict=True)
-        place = [int(np.interp(value, ruler[0], ruler[3])) for value, ruler in rulers]
-        apart = np.abs(closeness.landmarks - np.array(place)[:, None])
+    for row, place in enumerate(placed(closeness, numbers).T[..., None]):
+        cell = np.abs(closeness.centres - place).sum(axis=0).argmin()
+        apart = np.abs(closeness.landmarks[cell] - place)
         nearest = np.argsort(apart.sum(axis=0), kind="stable")[own : own + NEIGHBOURS]
-        expected = apart[:, nearest].sum(axis=1) / closeness.spacing[nearest].sum()
+        expected = apart[:, nearest].sum(axis=1) / closeness.spacing[cell, nearest].sum()
         np.testing.assert_allclose(gaps[:, row], expected, atol=0.01)
+
+
+def test_the_nearest_cell_nearly_always_holds_the_nearest_record():
+    history, numbers = np.split(np.random.default_rng(0).normal(size=(4, 5200)), [5000], axis=1)
+    closeness = measured(history, numbers.copy())[0]
+    everyone, found = placed(closeness, history), []
+    for place in placed(closeness, numbers).T[..., None]:
+        cell = closeness.landmarks[np.abs(closeness.centres - place).sum(axis=0).argmin()]
+        in_cell, in_all = (np.abs(points - place).sum(axis=0).min() for points in (cell, everyone))
+        found.append(in_cell == in_all)
+    assert len(closeness.landmarks) > 30 and np.mean(found) > 0.9
 
 
 def test_tails_are_two_sided_shares_and_keep_falling_beyond_the_range():

@@ -4,11 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddsift.runtime.compiled import Floats, Ints, kernel
+from oddsift.runtime.compiled import Floats, Ints, kernel, subkernel
 
 NEIGHBOURS = 3
-_INDEX_BITS = 10
-LANDMARKS = 1 << _INDEX_BITS
+_INDEX_BITS = 9
+CELL_ROWS = 1 << _INDEX_BITS
+_MOST_CELLS = 64
+_OVERLAP = 4  # a record is in this many cells on average, so that few neighbours are cut off
+_CELLS_TIMES_NUMBERS = 4_096  # at most, so that a wide table's model stays small
 _RULER_ROWS = 10_000
 _FARTHEST_POSITION = 16.0
 # Knots lie at these shares of the history, closer together in the tails, and these many standard
@@ -16,6 +19,7 @@ _FARTHEST_POSITION = 16.0
 _KNOT_SHARES = 1 / (1 + np.exp(-np.sinh(np.linspace(-3, 3, 95))))
 _KNOTS_BEYOND = 0.1 * 4.0 ** np.arange(16)
 _KNOTS = 128
+_NO_KEY = 2**31 - 1
 _TAIL_ROWS = 10
 _VALUE, _TAIL, _SIZE, _POSITION = range(4)
 
@@ -23,14 +27,15 @@ _VALUE, _TAIL, _SIZE, _POSITION = range(4)
 class Closeness(NamedTuple):
     """A piecewise linear ruler for each number, and landmarks: history records placed on them.
 
-    Positions are 16-bit integers, so that all landmarks stay in the nearest cache. A distance is
-    joined with its landmark's index in one key, so that a plain minimum finds the nearest.
+    A record is compared only with the landmarks in the cell whose centre is nearest. Positions are
+    16-bit integers, so that a cell fits the processor's nearest cache.
     """
 
     columns: Ints  # each number's place among the modelled columns
     rulers: Floats  # numbers by (value, tail, size, position) by knots
-    landmarks: Ints  # numbers by landmarks
-    spacing: Floats  # what is a usual distance near each landmark
+    centres: Ints  # numbers by cells
+    landmarks: Ints  # cells by numbers by landmarks
+    spacing: Floats  # cells by landmarks: what is a usual distance near each landmark
     bounds: Floats  # numbers by (new record, one left out) by (low, high): far beyond the range
 
     def positions(self, number: int, values: Floats) -> Floats:
@@ -91,6 +96,33 @@ def _bounds(values: Floats) -> Floats:
     return np.column_stack([np.where(lows >= 0, np.maximum(below, 0), below), above])
 
 
+@subkernel
+def _fill_keys(points: Ints, placed: Ints, keys: Ints) -> None:
+    """Write each point's distance from `placed`, with its index in the low bits.
+
+    A plain minimum, which the processor takes many at a time, then finds the nearest point.
+    """
+    count = points.shape[1]
+    for index in range(count):
+        keys[index] = index
+    for number in range(1, len(placed), 2):  # two at a time, to halve the passes over `keys`
+        one, other = placed[number - 1], placed[number]
+        for index in range(count):
+            apart = abs(np.int16(points[number - 1, index] - one))
+            apart += abs(np.int16(points[number, index] - other))
+            keys[index] += np.uint16(apart) << _INDEX_BITS
+    for index in range(count * (len(placed) % 2)):
+        keys[index] += abs(np.int16(points[-1, index] - placed[-1])) << _INDEX_BITS
+
+
+@subkernel
+def _least(keys: Ints, count: int) -> int:
+    least = np.int32(_NO_KEY)
+    for index in range(count):
+        least = min(least, keys[index])
+    return int(least)
+
+
 @kernel
 def fill_closeness(
     closeness: Closeness, numbers: Floats, own: int, tails: Floats, sizes: Floats, gaps: Floats
@@ -100,8 +132,8 @@ def fill_closeness(
     The three are modelled columns by rows. A missing number keeps the tail and size that were
     there, and stands at the median. `own` is 1 to pass over one exact match.
     """
-    columns, rulers, landmarks, spacing, _ = closeness
-    keys = np.empty(landmarks.shape[1], np.int32)
+    columns, rulers, centres, landmarks, spacing, _ = closeness
+    keys = np.empty(CELL_ROWS, np.int32)
     nearest = np.empty(NEIGHBOURS, np.int64)
     placed = np.empty(len(numbers), np.int16)
     read = np.empty(_POSITION + 1)
@@ -121,54 +153,62 @@ def fill_closeness(
                 tails[columns[number], row] = read[_TAIL]
                 sizes[columns[number], row] = -abs(read[_SIZE])
             placed[number] = int(read[_POSITION])
-        for index in range(len(keys)):
-            keys[index] = index
-        for number in range(1, len(numbers), 2):  # two at a time, to halve the passes over `keys`
-            one, other = placed[number - 1], placed[number]
-            for index in range(len(keys)):
-                apart = abs(np.int16(landmarks[number - 1, index] - one))
-                apart += abs(np.int16(landmarks[number, index] - other))
-                keys[index] += np.uint16(apart) << _INDEX_BITS
-        for index in range(len(keys) * (len(numbers) % 2)):
-            keys[index] += abs(np.int16(landmarks[-1, index] - placed[-1])) << _INDEX_BITS
+        _fill_keys(centres, placed, keys)
+        cell = _least(keys, centres.shape[1]) % CELL_ROWS
+        _fill_keys(landmarks[cell], placed, keys)
         found, skips, usual = 0, own, 0.0
         while found < NEIGHBOURS:
-            least = np.int32(2**31 - 1)
-            for index in range(len(keys)):
-                least = min(least, keys[index])
-            landmark = min(int(least) & (LANDMARKS - 1), len(keys) - 1)
-            keys[landmark] = 2**31 - 1
-            if not (skips and least < LANDMARKS * (1 + len(numbers))):  # a match, up to rounding
+            least = _least(keys, spacing.shape[1])
+            landmark = min(least % CELL_ROWS, spacing.shape[1] - 1)
+            keys[landmark] = _NO_KEY
+            if not (skips and least < CELL_ROWS * (1 + len(numbers))):  # a match, up to rounding
                 nearest[found] = landmark
-                usual += spacing[landmark]
+                usual += spacing[cell, landmark]
                 found += 1
             skips = 0
         for number in range(len(numbers)):
             gap = 0.0
             for neighbour in nearest:
-                gap += abs(landmarks[number, neighbour] - placed[number])
+                gap += abs(landmarks[cell, number, neighbour] - placed[number])
             gaps[columns[number], row] = gap / usual
+
+
+def _cells(placed: Ints, room: int) -> tuple[Ints, Ints]:
+    """Centres, and for each the rows that are in its cell or come nearest to being so."""
+    rows = placed.shape[1]
+    centres = placed[:, : rows * _OVERLAP // room if rows > room else 1]
+    if len(placed):
+        centres = np.unique(centres, axis=1)
+    distances = np.zeros((centres.shape[1], placed.shape[1]), np.int32)
+    for at_centres, at_rows in zip(centres, placed, strict=True):
+        distances += np.abs(at_centres[:, None] - at_rows)
+    margins = (distances - distances.min(axis=0)).astype(np.int64) * rows + np.arange(rows)
+    room = min(room, rows)
+    return np.ascontiguousarray(centres), np.sort(np.partition(margins, room - 1)[:, :room] % rows)
 
 
 def learn_closeness(numbers: Floats, columns: Ints, compared: Floats, share: float) -> Closeness:
     """From a history's numbers in random order. One whose `compared` is 0 has only its tail.
 
-    Where numbers are a small `share` of the columns they weigh little, and get fewer landmarks.
+    Where numbers are a small `share` of the columns they weigh little, and get smaller cells.
     """
     rulers = np.array([_ruler(values[:_RULER_ROWS]) for values in numbers]).reshape(-1, 4, _KNOTS)
     rulers[:, _SIZE:] *= compared[:, None, None]
-    units = _units(len(numbers))
-    rulers[:, _POSITION] *= units
-    chosen = np.ascontiguousarray(numbers[:, : int(LANDMARKS * np.clip(4 * share, 0.25, 1))])
-    landmarks, spacing = np.zeros(chosen.shape, np.int16), np.ones(chosen.shape[1])
+    rulers[:, _POSITION] *= _units(len(numbers))
+    cells = np.clip(_CELLS_TIMES_NUMBERS // (len(numbers) + 1), _OVERLAP, _MOST_CELLS)
+    room = 64 * round(CELL_ROWS / 64 * np.clip(4 * share, 0.25, 1))  # whole vectors
+    chosen = np.ascontiguousarray(numbers[:, : cells * room // _OVERLAP])
+    placed = np.zeros(chosen.shape, np.int16)
+    for ruler, values, row in zip(rulers, chosen, placed, strict=True):
+        row[:] = np.nan_to_num(np.interp(values, ruler[_VALUE], ruler[_POSITION]))
+    centres, members = _cells(placed, room)
+    landmarks, spacing = placed[:, members].swapaxes(0, 1).copy(), np.ones(members.shape)
     bounds = np.array([_bounds(values) for values in numbers]).reshape(-1, 2, 2)
-    closeness = Closeness(columns, rulers, landmarks, spacing, bounds)
-    for ruler, values, placed in zip(rulers, chosen, landmarks, strict=True):
-        placed[:] = np.nan_to_num(np.interp(values, ruler[_VALUE], ruler[_POSITION]))
+    closeness = Closeness(columns, rulers, centres, landmarks, spacing, bounds)
     if len(numbers):
-        unused, gaps = np.zeros((2, columns.max() + 1, len(spacing)), np.float32)
+        unused, gaps = np.zeros((2, columns.max() + 1, chosen.shape[1]), np.float32)
         fill_closeness(closeness, chosen, 1, unused, unused, gaps)
         # Sparse regions forgive a longer distance, but only in part.
         distances = gaps.sum(axis=0, dtype=np.float64)
-        spacing[:] = distances + max(distances.mean(), 0.05 * units)
+        spacing[:] = distances[members] + max(distances.mean(), 0.05 * _units(len(numbers)))
     return closeness
