@@ -18,6 +18,7 @@ from oddsift.ranking.paper.measures import measure_named
 from oddsift.ranking.paper.projection import History
 from oddsift.ranking.paper.search import SIZES, ranked_subsets
 from oddsift.ranking.paper.specs import Frequentist, KOrdered, Projected, Surrogate, column_names
+from oddsift.runtime.checks import whole_number
 from oddsift.runtime.messages import InputError
 from oddsift.tables import Options, Table, learn_schema, read
 
@@ -84,5 +85,5 @@ def _normal(history: Table, seed: int, roles: dict[str, Any]) -> Normal:
     unknown = roles.keys() - {field.name for field in fields(Options)}
     if unknown:
         raise InputError(f"unknown keyword {min(unknown)!r}")
-    frame = read(history)
+    seed, frame = whole_number("seed", seed, least=0), read(history)
     return Normal.fit(learn_schema(frame, Options(**roles)).encode(frame), seed)

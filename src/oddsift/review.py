@@ -54,11 +54,13 @@ class Review:
         if model.ranker.published:
             notice("a review ranks by the default detector, since the paper's take no verdicts")
         self._given = self._resumed(self._file) if self._file and self._file.exists() else {}
+        # The model may have learned some of those already, and must not learn them twice.
+        self._known = {row for row, said in self._given.items() if self._in_model(row) == said}
         with progress.task("Ranking"):
-            self._judge = model.ranker.batch_scorer([Chunk(self._records, 0)])
-            self._learner = ActiveLearner(self._judge.detector, self._records)
-            self._first = self._learner.scores
-            self._catch_up()
+            self._scorer = model.ranker.batch_scorer([Chunk(self._records, 0)])
+            self._learner = ActiveLearner(self._scorer.detector, self._records)
+            self._learner.waiting[list(self._given)] = False
+            self._rerank()
 
     def __repr__(self) -> str:
         return f"<oddsift.Review of {len(self._records):,} records, {len(self._given):,} judged>"
@@ -73,7 +75,7 @@ class Review:
     def next(self) -> Question | None:
         """The most useful record that has no verdict, here or in the model, and is not skipped."""
         while (row := self._learner.next()) is not None and self._in_model(row) is not None:
-            self._learner.skip(row)
+            self.skip(row)
         return None if row is None else self.question(row)
 
     def question(self, row: int) -> Question:
@@ -89,11 +91,13 @@ class Review:
         row, interesting = self._checked(row), meaning(verdict)
         others = {other: said for other, said in self._given.items() if other != row}
         self._keep(others | {row: interesting})
-        self._learner.learn(row, interesting)
+        self._known.discard(row)
+        self.skip(row)
+        self._rerank()
 
     def skip(self, row: int) -> None:
         """Pass over a record for the rest of this review."""
-        self._learner.skip(self._checked(row))
+        self._learner.waiting[self._checked(row)] = False
 
     def undo(self) -> int | None:
         """Take back the last verdict, and give its row; None if there is none."""
@@ -101,7 +105,8 @@ class Review:
             return None
         *earlier, (row, _) = self._given.items()
         self._keep(dict(earlier))
-        self._learner.forget(row)
+        self._learner.waiting[row] = True
+        self._rerank()
         return row
 
     def ranking(self, top: int | None = None) -> pl.DataFrame:
@@ -127,8 +132,8 @@ class Review:
 
     @cached_property
     def _untaught_scores(self) -> Floats:
-        ranker = self._start.ranker
-        return ranker.untaught.weigh(self._records).scores if ranker.untaught else self._first
+        untaught = self._start.ranker.untaught
+        return untaught.weigh(self._records).scores if untaught else self._learner.first_scores
 
     @property
     def judged(self) -> dict[int, bool]:
@@ -142,8 +147,11 @@ class Review:
         given = Given(self._records.take(rows), interesting, [None] * len(rows))
         return self._start.with_ledger(self._start.ledger.plus(given))
 
+    def _rerank(self) -> None:
+        self._learner.learn({r: said for r, said in self._given.items() if r not in self._known})
+
     def _taught(self) -> Together:
-        return replace(self._judge, detector=self._learner.detector)
+        return replace(self._scorer, detector=self._learner.detector)
 
     def _checked(self, row: int) -> int:
         row = whole_number("row", row, least=0)
@@ -180,12 +188,3 @@ class Review:
         ):
             raise InputError(f"{file} is not a review of this batch; name another file for it")
         return dict(zip(rows.tolist(), lines.interesting.tolist(), strict=True))
-
-    def _catch_up(self) -> None:
-        """Learn the resumed verdicts in one step, but not twice those that the model has."""
-        untold = {row: said for row, said in self._given.items() if self._in_model(row) != said}
-        for row in self._given:
-            self._learner.skip(row)
-        if untold:
-            self._learner.judged.update(untold)
-            self._learner.learn(*untold.popitem())

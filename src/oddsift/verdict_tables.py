@@ -21,7 +21,9 @@ from oddsift.tables.text import as_written
 INTERESTING, NORMAL = "interesting", "normal"
 MOST_LINES = 100_000
 _PATTERN = "verdict_pattern"
-_HEADINGS = ("verdict", "feedback", "judgement", "judgment", "label", "interesting", "anomaly")
+_HEADINGS = (
+    "verdict feedback judgement judgment label interesting anomaly is_interesting is_anomaly"
+)
 _AYES = "interesting i yes y true t 1 1.0 anomaly anomalous abnormal outlier suspicious fraud bad"
 _NOES = "normal n no false f 0 0.0 ordinary benign inlier expected ok good uninteresting"
 _MEANINGS = {
@@ -93,7 +95,8 @@ class Lines(NamedTuple):
         if not (found := match(["row"], self.others.columns)):
             return None
         cells = as_text(self.others[found["row"]]).str.strip_chars()
-        rows = cells.cast(pl.Int64, strict=False).fill_null(-1)
+        # pandas writes whole numbers as 1.0 once their column has a gap.
+        rows = cells.str.strip_suffix(".0").cast(pl.Int64, strict=False).fill_null(-1)
         if len(bad := cells.filter(rows < 0)):
             raise InputError(f"the verdicts' column 'row' holds {quoted(bad[0] or '')}: no row")
         return rows.to_numpy()
@@ -112,10 +115,8 @@ def _own_columns(present: list[str], names: Sequence[str]) -> dict[str, str]:
 
 
 def _verdict_heading(present: list[str], source: str) -> str:
-    found = match([*_HEADINGS, *(f"is_{name}" for name in _HEADINGS[-2:])], present)
-    for name in (*_HEADINGS, *found):
-        if name in found:
-            return found[name]
+    if found := match(headings := _HEADINGS.split(), present):
+        return found[min(found, key=headings.index)]
     raise InputError(
         f"{source}: no column of verdicts. Add one named 'verdict' that says "
         f"{INTERESTING!r} or {NORMAL!r}"
@@ -142,8 +143,8 @@ def read_verdicts(schema: Schema, table: Table, batch: Table | None = None) -> G
         records = schema.encode(lines.own)
     elif batch is None:
         raise InputError(
-            f"the verdicts lack the records' {listed(absent)}. Add the records' columns, or give "
-            "the batch in which a column of rows or IDs names them"
+            f"the verdicts lack the records' {listed(absent)}. Add the records' columns, or name "
+            "the table that was judged as `batch` (--batch)"
         )
     else:
         records = _from_batch(schema, lines, settled(batch))

@@ -11,7 +11,7 @@ import polars as pl
 
 from oddsift.patterns.known import Known
 from oddsift.patterns.regions import LEAST_ROWS
-from oddsift.ranking.verdicts import Verdicts
+from oddsift.ranking.lessons import Verdicts
 from oddsift.runtime.checks import whole_number
 from oddsift.runtime.messages import InputError
 from oddsift.tables import NO_TIME, Records, Schema

@@ -33,7 +33,7 @@ def test_a_surge_of_ordinary_records_rises_to_the_top(detector, surged):
 
 def test_evidence_adds_up_to_the_score_and_names_the_surges_columns(surged):
     batch, records, scores = surged
-    evidence = batch.evidence(records, np.arange(len(records)))
+    evidence = batch.parts(records, np.arange(len(records)))
     rest = scores - sum(evidence).sum(axis=0)  # the intercept, which leaving a record out moves
     assert np.ptp(rest) < 0.5 and rest.std() < 0.02 * scores.std()
     assert set(np.argsort(-evidence.batch[:, -100:].mean(axis=1))[:2]) == {2, 3}
@@ -69,15 +69,13 @@ def test_scores_are_the_same_in_any_chunks_and_on_any_threads(detector, surged, 
     positions = np.arange(len(records))
     for threads in "13":
         monkeypatch.setenv("ODDSIFT_THREADS", threads)
-        again = BatchDetector.fit(detector.normal, detector, records, positions)
+        again = BatchDetector.fit(detector, records, positions)
         assert np.array_equal(again.scores(records, positions), scores)
 
 
 def test_sampled_and_unsampled_records_are_scored_alike(detector):
     records, positions = encoded(detector, sessions(8000, 3)), np.arange(8000)
-    batch = BatchDetector.fit(
-        detector.normal, detector, records.take(positions[::2]), positions[::2]
-    )
+    batch = BatchDetector.fit(detector, records.take(positions[::2]), positions[::2])
     pvalues = batch.calibration.pvalues(batch.scores(records, positions))
     for half in (pvalues[::2], pvalues[1::2]):
         assert np.mean(half <= 0.1) == pytest.approx(0.1, abs=0.025)
@@ -123,7 +121,7 @@ def test_a_batch_with_more_of_one_context_is_no_discovery():
     batch, records, scores = ranked(fitted(history, context=["user"]), table)
     assert np.mean(batch.calibration.pvalues(scores[1000:]) <= 0.1) < 0.14
     assert batch.share < 0.08
-    assert not np.array(batch.evidence(records, np.arange(len(table))))[:, 0].any()
+    assert not np.array(batch.parts(records, np.arange(len(table))))[:, 0].any()
     assert ranked(fitted(history), table)[0].share > 0.12
 
 

@@ -46,7 +46,7 @@ def encoded(detector, table):
 def ranked(detector, table, verdicts=None):
     """The batch detector, the records and their scores."""
     records, positions = encoded(detector, table), np.arange(len(table))
-    batch = BatchDetector.fit(detector.normal, detector, records, positions, verdicts=verdicts)
+    batch = BatchDetector.fit(detector, records, positions, verdicts=verdicts)
     return batch, records, batch.scores(records, positions)
 
 

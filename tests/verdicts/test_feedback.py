@@ -243,7 +243,7 @@ def test_a_ranked_list_with_a_verdict_column_and_clashing_names():
         ({"row": [1]}, True, "no column of verdicts"),
         ({"row": [1, 2], "verdict": ["normal", "maybe"]}, True, "row 1: .* not 'maybe'"),
         ({"row": [1], "verdict": [-1]}, True, "not '-1'"),
-        ({"row": [1], "verdict": ["normal"]}, False, "give the batch"),
+        ({"row": [1], "verdict": ["normal"]}, False, "--batch"),
         ({"verdict": ["normal"]}, True, "name no records"),
         ({"row": [1000], "verdict": ["normal"]}, True, "no row 1000"),
         ({"row": ["x"], "verdict": ["normal"]}, True, "holds 'x'"),
@@ -261,3 +261,10 @@ def test_bad_tables_are_refused(table, with_batch, message, monkeypatch):
 def test_a_table_without_verdicts_changes_nothing(caplog):
     assert_same(taught().feedback(mixed().clear()), taught())
     assert "holds no verdict" in caplog.text
+
+
+def test_rows_may_be_written_as_floats():
+    marked = pl.DataFrame({"row": [3, 40], "verdict": ["normal", "interesting"]})
+    as_floats = marked.with_columns(pl.col("row").cast(pl.Float64).cast(pl.String))
+    whole, floats = (model().feedback(table, batch()).verdicts for table in (marked, as_floats))
+    assert len(whole) == 2 and floats.equals(whole)

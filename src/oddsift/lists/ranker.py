@@ -18,8 +18,8 @@ from oddsift.lists.shortlist import Shortlist
 from oddsift.normal import Normal
 from oddsift.ranking.batch import SAMPLE_ROWS, BatchDetector
 from oddsift.ranking.calibration import Tally
+from oddsift.ranking.lessons import Verdicts, reweighted
 from oddsift.ranking.record import RecordDetector
-from oddsift.ranking.verdicts import Verdicts, reweighted
 from oddsift.runtime import progress
 from oddsift.runtime.checks import whole_number
 from oddsift.runtime.compiled import Floats
@@ -193,7 +193,7 @@ class Ranker:
         # Codes of new values depend on how the batch was cut, until they are numbered afresh.
         records = sample.records.under(self.normal.schema)
         learned = BatchDetector.fit(
-            self.normal, self.taught, records, sample.positions, self.seed, self._contrasted
+            self.taught, records, sample.positions, self.seed, self._contrasted
         )
         return Together(self.scorer.rarities, learned, records)
 

@@ -10,7 +10,7 @@ import polars as pl
 from oddsift.lists.reasons import sentences, surges
 from oddsift.lists.reasons.rarity import Rarities
 from oddsift.lists.reasons.sentences import Texts
-from oddsift.ranking.batch import BatchDetector, Evidence
+from oddsift.ranking.batch import BatchDetector, Parts
 from oddsift.ranking.calibration import Calibration
 from oddsift.ranking.record import RecordDetector
 from oddsift.runtime import workers
@@ -97,10 +97,10 @@ class Together:
 
     def causes(self, records: Records, positions: Ints) -> Texts:
         found = workers.each(
-            lambda rows: self.detector.evidence(records.take(rows), positions[rows]),
+            lambda rows: self.detector.parts(records.take(rows), positions[rows]),
             _blocks(records),
         )
-        evidence = Evidence(*map(np.hstack, zip(*found, strict=True)))
+        evidence = Parts(*map(np.hstack, zip(*found, strict=True)))
         told = np.full(len(records), "", object)
         if self.sample is not None:
             joined, cut = Records.concat([self.sample, records]), len(self.sample)

@@ -11,14 +11,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from oddsift.normal import Normal
 from oddsift.ranking.calibration import Calibration, Tail
 from oddsift.ranking.features import Features, Sample
 from oddsift.ranking.learners import PRIOR_WEIGHTS, Learners, weighed_together
+from oddsift.ranking.lessons import Lesson, Verdicts, balance, latest, learn_lesson, tempered
 from oddsift.ranking.matching import matching_rows
 from oddsift.ranking.mixture import Mixture
 from oddsift.ranking.record import VIEWS, RecordDetector
-from oddsift.ranking.verdicts import Lesson, Verdicts, balance, latest, learn_lesson, tempered
 from oddsift.runtime.compiled import Floats, Ints
 from oddsift.tables import Records
 
@@ -27,7 +26,7 @@ _HISTORY_ROWS = (20_000, 60_000)
 _LEAST_ROWS = 20  # of the history and of the batch, to learn from them
 
 
-class Evidence(NamedTuple):
+class Parts(NamedTuple):
     """Parts of a score, modelled columns by rows. Untaught, they add up to it less the prior."""
 
     alone: Floats  # how strange the value is in the history
@@ -72,7 +71,6 @@ class BatchDetector:
     @classmethod
     def fit(
         cls,
-        normal: Normal,
         record: RecordDetector,
         sample: Records,
         positions: Ints,
@@ -80,7 +78,7 @@ class BatchDetector:
         verdicts: Verdicts | None = None,
     ) -> Self:
         """Learn from a uniform `sample` of the batch, whose row numbers are `positions`."""
-        rng = np.random.default_rng(seed)
+        normal, rng = record.normal, np.random.default_rng(seed)
         rows = matching_rows(normal, sample, rng)
         history = normal.reference.take(rows[: np.clip(4 * len(sample), *_HISTORY_ROWS)])
         old = len(history)
@@ -96,10 +94,7 @@ class BatchDetector:
         learners, evidence = Learners.fit(features, record.closeness, pooled, alone, seed)
         mixture = weighed_together(evidence, old)
         detector = cls(record, history, tails, learners, mixture, seed)
-        vars(detector)["calibration"] = Calibration(
-            detector.weighed(history, positions[:old], evidence[:, :old])
-        )
-        return detector._taught(verdicts)
+        return detector._calibrated(evidence[:, :old])._taught(verdicts)
 
     @classmethod
     def of_history(cls, record: RecordDetector, verdicts: Verdicts | None = None) -> Self:
@@ -113,11 +108,13 @@ class BatchDetector:
         evidence = tail.at(reference)[None]
         mixture = Mixture.fixed(PRIOR_WEIGHTS[:1], evidence)
         history = record.normal.reference.take(slice(len(reference)))
-        detector = cls(record, history, (tail,), None, mixture, own=own)
-        vars(detector)["calibration"] = Calibration(
-            detector.weighed(history, _past_positions(history), evidence)
-        )
-        return detector
+        return cls(record, history, (tail,), None, mixture, own=own)._calibrated(evidence)
+
+    def _calibrated(self, past_evidence: Floats) -> Self:
+        """Fill the cache of `calibration`, while the history's evidence is at hand."""
+        scores = self.weighed(self.history, _past_positions(self.history), past_evidence)
+        vars(self)["calibration"] = Calibration(scores)
+        return self
 
     def _taught(self, verdicts: Verdicts | None) -> Self:
         if verdicts is None or not len(verdicts.records):
@@ -126,7 +123,7 @@ class BatchDetector:
         judged = verdicts.records.take(rows)
         columns = self.record.normal.flaggable
         features = Features.learn(columns, self.history, judged, favour=len(self.history))
-        evidence, interesting = self.gathered(judged, rows), verdicts.interesting[rows]
+        evidence, interesting = self.evidence(judged, rows), verdicts.interesting[rows]
         scores, bins = self.weighed(judged, rows, evidence), features.bins(judged)
         lesson = learn_lesson(features, scores, evidence, bins, interesting)
         if (trust := balance(interesting)) < 1:
@@ -146,7 +143,7 @@ class BatchDetector:
     def _past_scores(self) -> Floats:
         return replace(self, own=True).scores(self.history, _past_positions(self.history))
 
-    def gathered(self, records: Records, positions: Ints) -> Floats:
+    def evidence(self, records: Records, positions: Ints) -> Floats:
         """Kinds of evidence by rows."""
         judged = self.record.judge(records, self.own)
         alone = _surprises(self.tails, judged[: len(self.tails)])
@@ -162,19 +159,14 @@ class BatchDetector:
         return scores
 
     def scores(self, records: Records, positions: Ints) -> Floats:
-        return self.weighed(records, positions, self.gathered(records, positions))
+        return self.weighed(records, positions, self.evidence(records, positions))
 
-    def evidence(self, records: Records, positions: Ints) -> Evidence:
+    def parts(self, records: Records, positions: Ints) -> Parts:
         """The parts of each record's score, for its reason."""
-        evidence = self.gathered(records, positions)
+        evidence = self.evidence(records, positions)
         weights = self.mixture.weights_without(evidence, positions >= 0)[:-1]
         weights += sum(lesson.weights[:, None] for lesson in self.lessons)
-        parts = self.record.view_parts(records, self.own)
-        # Mixing in this way turns the views into the scores of `judge`.
-        mixing = np.vstack([self.record.blend.view_weights, np.eye(len(VIEWS))])[: len(self.tails)]
-        judged = mixing @ parts.sum(axis=1)
-        slopes = np.array([tail.slope(row) for tail, row in zip(self.tails, judged, strict=True)])
-        alone = np.einsum("vr,vcr->cr", mixing.T @ (weights[: len(slopes)] * slopes), parts)
+        alone = self._alone_parts(records, weights[: len(self.tails)])
         batch, taught = np.zeros((2, *alone.shape))
         if self.learners:
             features, keys = self.learners.broad.features, _keys(positions, self.seed)
@@ -183,9 +175,17 @@ class BatchDetector:
             # What sets a record apart within the head is no reason. What put it there is.
             causes = np.maximum([alone, batch], 0)
             causes[1, features.columns] += 1e-12
-            alone, batch = [alone, batch] + causes * (
-                weights[-1] * evidence[-1] / causes.sum((0, 1))
-            )
+            causes *= weights[-1] * evidence[-1] / causes.sum(axis=(0, 1))
+            alone, batch = alone + causes[0], batch + causes[1]
         for lesson in self.lessons:
             taught[lesson.features.columns] += lesson.parts(lesson.features.bins(records))
-        return Evidence(alone, batch, taught)
+        return Parts(alone, batch, taught)
+
+    def _alone_parts(self, records: Records, weights: Floats) -> Floats:
+        by_view = self.record.view_parts(records, self.own)
+        # From the views to the rows of `judge`: the score, and then each view itself.
+        mixing = np.vstack([self.record.blend.view_weights, np.eye(len(VIEWS))])[: len(weights)]
+        judged = mixing @ by_view.sum(axis=1)
+        slopes = np.array([tail.slope(row) for tail, row in zip(self.tails, judged, strict=True)])
+        parts: Floats = np.einsum("vr,vcr->cr", mixing.T @ (weights * slopes), by_view)
+        return parts

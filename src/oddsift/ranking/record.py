@@ -57,10 +57,16 @@ class Blend(NamedTuple):
     view_weights: Floats
 
 
+# The kernel takes `Blend` as two arrays, with these rows.
+_USUAL, _CONDITIONED, _COLUMN_WEIGHT, _UNSEEN_BELOW, _NOVELTY, _FLOOR = range(6)
+_CENTRE, _SPREAD, _VIEW_WEIGHT = range(3)
+
+
 @subkernel
 def _fill_novel(tables: Tables, marginal: Floats, numbers: Floats, own: int, novel: Ints) -> None:
     """Write, for each row that has novel values, the column with the highest floor; else -1."""
-    closeness, unseen_below, floors = Closeness(*tables[1]), tables[2][3], tables[2][5]
+    closeness, by_column = Closeness(*tables[1]), tables[2]
+    unseen_below, floors = by_column[_UNSEEN_BELOW], by_column[_FLOOR]
     for row in range(len(novel)):
         novel[row] = -1
     number = 0
@@ -95,11 +101,8 @@ def _judge(
     novel = np.empty(rows, np.int32)
     _fill_novel(tables, rarity, numbers, own, novel)
     for column in range(len(codes)):
-        usual, unseen_below, novelty = (
-            by_column[0, column],
-            by_column[3, column],
-            by_column[4, column],
-        )
+        usual, unseen_below = by_column[_USUAL, column], by_column[_UNSEEN_BELOW, column]
+        novelty = by_column[_NOVELTY, column]
         for row in range(rows):
             surprise[column, row] = rarity[column, row] + mismatch[column, row] + usual
         for row in range(rows):
@@ -113,7 +116,7 @@ def _judge(
         for row in range(rows):
             totals[view, row] = 0
         for column in range(len(codes)):
-            conditioned, weight = by_column[1, column], by_column[2, column]
+            conditioned, weight = by_column[_CONDITIONED, column], by_column[_COLUMN_WEIGHT, column]
             for row in range(rows):
                 term = terms[view, column, row]
                 if view == _RARITY:
@@ -126,12 +129,13 @@ def _judge(
         score = 0.0
         for view in range(len(terms)):
             total = np.sqrt(totals[view, row]) if view >= _FIRST_ROOTED else totals[view, row]
-            judged[1 + view, row] = (total - by_view[0, view]) / by_view[1, view]
-            score += by_view[2, view] * judged[1 + view, row]
+            judged[1 + view, row] = (total - by_view[_CENTRE, view]) / by_view[_SPREAD, view]
+            score += by_view[_VIEW_WEIGHT, view] * judged[1 + view, row]
         if novel[row] >= 0:
-            lift = max(by_column[5, novel[row]] - (1 - _KEPT_ABOVE_FLOOR) * score, 0.0)
-            judged[1 + _RARITY, row] += lift / by_view[2, _RARITY]
-            rarity[novel[row], row] += lift / by_view[2, _RARITY] * by_view[1, _RARITY]
+            lift = max(by_column[_FLOOR, novel[row]] - (1 - _KEPT_ABOVE_FLOOR) * score, 0.0)
+            in_rarity = lift / by_view[_VIEW_WEIGHT, _RARITY]
+            judged[1 + _RARITY, row] += in_rarity
+            rarity[novel[row], row] += in_rarity * by_view[_SPREAD, _RARITY]
             score += lift
         judged[0, row] = score
     return score

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from itertools import combinations_with_replacement
 from math import comb, lgamma
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from oddsift.runtime.checks import whole_number
 from oddsift.runtime.messages import InputError
 from oddsift.theory.posterior import chance_under_each_pair
 from oddsift.theory.prior import Positions, Prior, Reals, numbers
@@ -49,8 +49,8 @@ def bayes_risk(
     """
     cases = 1
     for name, size in (("stream_size", stream_size), ("history_size", history_size)):
-        if not isinstance(size, Integral) or not 0 <= size <= MOST_CASES:
-            raise InputError(f"{name} must be a whole number from 0 to {MOST_CASES:,}")
+        if whole_number(name, size, least=0) > MOST_CASES:
+            raise InputError(f"{name} must be at most {MOST_CASES:,}")
         cases *= comb(prior.size + size - 1, size)
     if cases > MOST_CASES:
         raise InputError(

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from oddsift.lists.reasons import conditions
 from oddsift.lists.reasons.rarity import Rarities
-from oddsift.ranking.batch import Evidence
+from oddsift.ranking.batch import Parts
 from oddsift.ranking.calibration import Calibration
 from oddsift.runtime.compiled import Flags, Floats, Ints
 from oddsift.tables import Records
@@ -51,9 +51,7 @@ def reasons(rarities: Rarities, records: Records, parts: Floats) -> Texts:
     return _joined(_or_combination(first, records, parts), second)
 
 
-def reasons_in_batch(
-    rarities: Rarities, records: Records, evidence: Evidence, surges: Texts
-) -> Texts:
+def reasons_in_batch(rarities: Rarities, records: Records, evidence: Parts, surges: Texts) -> Texts:
     """As `reasons`, but a surge or a likeness takes a place if its part is not minor."""
     parts = evidence.alone + evidence.batch + evidence.taught
     first, second = _causes(rarities, records, parts)

@@ -4,8 +4,7 @@ import pytest
 
 from oddsift.ranking.active import ActiveLearner
 from oddsift.ranking.features import Features
-from oddsift.ranking.verdicts import Verdicts, balance, doubted, learn_lesson, reweighted
-from oddsift.runtime.messages import InputError
+from oddsift.ranking.lessons import Verdicts, balance, doubted, learn_lesson, reweighted
 from tests.ranking.worlds import encoded, fitted, last_on_top, ranked, sessions
 
 
@@ -45,7 +44,7 @@ def test_verdicts_improve_a_later_batch_large_or_small(detector, verdicts, rows)
     wanted = np.sum(np.arange(2000)[rows] >= 1960)
     batch, records, scores = ranked(reweighted(detector, verdicts), table, verdicts)
     assert last_on_top(scores, wanted) > max(0.75, last_on_top(ranked(detector, table)[2], wanted))
-    assert batch.evidence(records, np.arange(len(table))).taught[3, -1] > 0
+    assert batch.parts(records, np.arange(len(table))).taught[3, -1] > 0
 
 
 def test_pvalues_stay_valid_after_verdicts(detector, verdicts):
@@ -71,7 +70,7 @@ def test_a_few_normal_verdicts_alone_lower_the_value_that_they_share(detector):
     verdicts = Verdicts(encoded(detector, harmless(8, 4)), np.zeros(8, bool))
     taught = reweighted(detector, verdicts)
     batch, records, scores = ranked(taught, tomorrow(), verdicts)
-    parts = batch.evidence(records, np.arange(2000)).taught
+    parts = batch.parts(records, np.arange(2000)).taught
     assert parts[2, 1900:1960].max() < -1 and not parts[:, 1960:].any()
     assert last_on_top(scores, 40) > last_on_top(ranked(detector, tomorrow())[2], 40)
     clean, _, scores = ranked(taught, sessions(6000, 6), verdicts)
@@ -114,12 +113,13 @@ def first_ranking(detector):
 
 def test_the_active_learner_turns_from_harmless_oddities(first_ranking):
     batch, records, scores = first_ranking
-    learner = ActiveLearner(batch, records)
+    learner, judged = ActiveLearner(batch, records), {}
     for _ in range(40):
         row = learner.next()
-        learner.learn(row, row >= 1960)
+        judged[row], learner.waiting[row] = row >= 1960, False
+        learner.learn(judged)
     assert last_on_top(scores, 40) < 0.4
-    assert len(learner.judged) == 40 and sum(learner.judged.values()) >= 30
+    assert len(judged) == 40 and sum(judged.values()) >= 30
     np.testing.assert_allclose(learner.detector.scores(records, np.arange(2000)), learner.scores)
 
 
@@ -127,14 +127,11 @@ def test_verdicts_can_be_replaced_forgotten_and_skipped(first_ranking):
     batch, records, scores = first_ranking
     learner = ActiveLearner(batch, records)
     first = learner.next()
-    learner.learn(first, False)
+    learner.learn({first: False})
     lowered = learner.scores[first]
-    learner.learn(first, True)
-    assert learner.judged == {first: True} and learner.scores[first] > lowered
-    learner.forget(first)
+    learner.learn({first: True})
+    assert learner.scores[first] > lowered
+    learner.learn({})
     assert learner.next() == first and np.array_equal(learner.scores, scores)
-    for row in range(2000):
-        learner.skip(row)
+    learner.waiting[:] = False
     assert learner.next() is None
-    with pytest.raises(InputError, match="no row 2000"):
-        learner.learn(2000, True)
