@@ -53,6 +53,15 @@ def test_a_contrast_between_correlated_numbers_is_learned():
     assert last_on_top(scores, 100) > 0.45
 
 
+def test_what_is_learned_does_not_bury_a_wild_number():
+    wild = correlated(8, 3).to_numpy().copy()
+    wild[np.arange(8), np.arange(8) // 2] = np.tile([1e3, -1e3], 4)
+    for seed in range(3):
+        table = pl.concat([correlated(2000, 11 + seed), correlated(100, 22 + seed, 0.7)])
+        scores = ranked(fitted(correlated(3000, seed)), pl.concat([table, pl.DataFrame(wild)]))[2]
+        assert scores[-8:].min() > np.quantile(scores[:2000], 0.98)
+
+
 def test_clean_batches_of_many_numbers_get_uniform_pvalues():
     pvalues = []
     for seed in range(20):

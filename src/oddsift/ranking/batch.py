@@ -24,6 +24,9 @@ from oddsift.tables import Records
 SAMPLE_ROWS = 30_000
 _HISTORY_ROWS = (20_000, 60_000)
 _LEAST_ROWS = 20  # of the history and of the batch, to learn from them
+# Some interesting records are unlike those that the batch has many of. Whatever was learned,
+# a record has even odds once the log of its one-record p-value is this far below 0.
+_EVEN_SURPRISE = 9.5
 
 
 class Parts(NamedTuple):
@@ -153,7 +156,8 @@ class BatchDetector:
         return self.learners.evidence(alone, bins, keys, positions >= 0)
 
     def weighed(self, records: Records, positions: Ints, evidence: Floats) -> Floats:
-        scores = self.mixture.log_odds(evidence, positions >= 0)
+        learned = self.mixture.log_odds(evidence, positions >= 0)
+        scores: Floats = np.logaddexp(learned, evidence[0] - _EVEN_SURPRISE)
         for lesson in self.lessons:
             scores = lesson.log_odds(scores, evidence, lesson.features.bins(records))
         return scores
@@ -165,6 +169,9 @@ class BatchDetector:
         """The parts of each record's score, for its reason."""
         evidence = self.evidence(records, positions)
         weights = self.mixture.weights_without(evidence, positions >= 0)[:-1]
+        learned = self.mixture.log_odds(evidence, positions >= 0)
+        lift = np.logaddexp(0, evidence[0] - _EVEN_SURPRISE - learned)
+        weights[0] += lift / np.maximum(evidence[0], 1)
         weights += sum(lesson.weights[:, None] for lesson in self.lessons)
         alone = self._alone_parts(records, weights[: len(self.tails)])
         batch, taught = np.zeros((2, *alone.shape))
