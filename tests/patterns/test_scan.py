@@ -64,6 +64,12 @@ def test_a_change_in_pieces_leaves_no_empty_pattern(model):
     assert all(pattern.rows for pattern in patterns)
 
 
+def test_a_large_event_with_a_core_of_copies_stays_whole(model):
+    batch = altered(orders(1000, 2), 100, payment="bitcoin")
+    batch = pl.concat([batch[[0] * 70], batch[70:]])
+    assert [pattern.rows for pattern in model.scan(batch).patterns] == [tuple(range(100))]
+
+
 def test_a_surge_of_ordinary_records(model):
     batch = altered(orders(1000, 2), 50, seller="s4", product="p2", payment="cash")
     (pattern,) = model.scan(batch).patterns

@@ -16,7 +16,7 @@ _REFINEMENT_GAIN = 1.05
 # odds run high. A likely member needs some nats to spare, and a share of a typical member's.
 _DOUBT, _TYPICAL = 0.5, 0.35
 _MOST_LOST = 20.0
-_ACCOUNTED = 0.85
+_ACCOUNTED, _CORE_SHARE = 0.85, 0.6
 _TRIED_VALUES = 3
 
 
@@ -76,12 +76,25 @@ class Selection:
     def _passes(self, event: Event) -> bool:
         return event.strength > -np.inf and self.null.p_value(event.strength).value <= self.level
 
+    def _search(self, event: Event) -> str:
+        return self.searches.names[event.found_by.search]
+
     def _is_loose(self, event: Event) -> bool:
         """Whether its records need share no value, and so may be several events or strays."""
-        return self.searches.names[event.found_by.search] == "calibrated"
+        return self._search(event) == "calibrated"
 
     def _members(self, event: Event) -> Ints:
         return self.baseline.batch.among(event.rows)
+
+    def _core(self, event: Event, passing: list[Event]) -> Ints:
+        """Its region, or the near copies that are most of it: a rule takes in strays by luck.
+
+        If the rest is significant too, it is joined to them in a later turn.
+        """
+        members = self._members(event)
+        copies = (other for other in passing if self._search(other) == "constrained")
+        cores = [other for other in copies if np.isin(members, other.rows).mean() >= _CORE_SHARE]
+        return max(cores, key=lambda core: core.strength, default=event).found_by.region.rows
 
     def _next(self, passing: list[Event]) -> Event:
         """The strongest, unless it is a loose group that tight ones account for."""
@@ -115,7 +128,7 @@ class Selection:
             if len(self.events) == most or not passing:
                 break
             best = self._next(passing)
-            self._take(replace(best, rows=best.found_by.region.rows))
+            self._take(replace(best, rows=self._core(best, passing)))
             candidates = [event.found_by for event in passing]
             candidates += self.searches.candidates(self.baseline.batch.without(self.claimed))
         self.events = [part for event in self.events for part in self._parts(event)]
