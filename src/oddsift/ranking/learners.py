@@ -21,8 +21,8 @@ from oddsift.runtime.compiled import Flags, Floats, Ints
 # The kinds of evidence are: the score and its views; the tilt; the direction; the forest at its two
 # pulls; and the forest of the head.
 ALONE = 1 + len(VIEWS)
-PRIOR_WEIGHTS = np.array([0.45, *[0.0] * len(VIEWS), 0.5, 0.4, 0.25, 0.25, 0.7])
-_WEIGHT_DOUBTS = np.array([0.45, *[0.3] * len(VIEWS), 0.4, 0.4, 0.4, 0.4, 0.4])
+PRIOR_WEIGHTS = np.array([0.55, *[0.0] * len(VIEWS), 0.5, 0.4, 0.25, 0.25, 0.7])
+_WEIGHT_DOUBTS = np.array([0.45, *[0.2] * len(VIEWS), 0.4, 0.4, 0.4, 0.4, 0.4])
 _HALF_TRUSTED_ROWS = 300  # in a batch of this size, the learners' prior weights are halved
 _START_WEIGHT = 0.5  # of the one-record score, to which the tilt and the direction add
 _HEAD_SHARE, _LEAST_HEAD = 0.1, 300
