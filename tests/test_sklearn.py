@@ -63,3 +63,9 @@ def test_threads_share_a_model():
         found = list(pool.map(lambda b: (shared.rank(b), shared.scan(b).p_value), batches))
     for batch, (ranked, p_value) in zip(batches, found, strict=True):
         assert ranked.equals(alone.rank(batch)) and p_value == alone.scan(batch).p_value
+
+
+@pytest.mark.parametrize(("ignore", "columns"), [("x1", 2), (["x1"], 2), (None, 3)])
+def test_an_arrays_columns_are_named_as_in_fit(ignore, columns):
+    array = np.random.default_rng(0).normal(size=(200, 3))
+    assert OutlierDetector(ignore=ignore).fit(array).model_.schema.modelled == columns

@@ -9,7 +9,7 @@ import numpy as np
 from oddsift.model import fit
 from oddsift.runtime.compiled import Floats, Ints
 from oddsift.runtime.messages import InputError
-from oddsift.tables import Table, read
+from oddsift.tables import Options, Table, read
 
 try:
     from sklearn.base import BaseEstimator, OutlierMixin
@@ -70,9 +70,12 @@ class OutlierDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
             seed = check_random_state(seed).randint(2**31 - 1)
         table = self._table(X, reset=True)
         if not hasattr(X, "columns"):
-            named = (self.time, self.id, *self.ignore, *self.categorical, *self.exact)
+            roles = Options(
+                **{name: value for name, value in settings.items() if name != "detector"}
+            )
+            named = (roles.time, roles.id, *roles.ignore, *roles.categorical, *roles.exact)
             floats = [n for n, kind in table.schema.items() if kind.is_float() and n not in named]
-            settings["numeric"] = [*self.numeric, *floats]
+            settings["numeric"] = [*roles.numeric, *floats]
         self.model_ = fit(table, seed=seed, **settings)
         if share == "auto":
             usual = self.model_.ranker.scorer.calibration.reference

@@ -123,3 +123,8 @@ def test_detectors_on_the_relevant_columns_are_near_the_optimum(make):
 def test_bad_settings_are_named(keywords, message):
     with pytest.raises(InputError, match=message):
         search_subsets(naive.EXAMPLE_HISTORY, **keywords)
+
+
+def test_a_bad_seed_is_refused():
+    with pytest.raises(InputError, match="seed must be a whole number"):
+        measure_subset(pl.DataFrame({"kind": ["a", "b"] * 20}), ["kind"], seed=-1)
