@@ -110,6 +110,7 @@ def test_written_cells_are_read_back(seed, tmp_path, monkeypatch):
     )
     writer.writerows([[f"c{column}" for column in range(width + 1)], *rows])
     encoding = generator.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+    monkeypatch.setenv("ODDSIFT_THREADS", str(1 + seed // 20))
     monkeypatch.setattr(files, "BLOCK_BYTES", int(generator.choice([701, 2**20])))
     found = read(written(tmp_path, text.getvalue().encode(encoding)))
     assert found.rows() == [tuple(cell or None for cell in row) for row in rows]

@@ -42,7 +42,7 @@ def is_typed(cells: pl.Series) -> bool:
 def plain_numbers(cells: pl.Series) -> Floats | None:
     """The cells as floats if they are numbers, or spelled as a program would; else None."""
     if cells.dtype.is_integer() or cells.dtype == pl.Float64:
-        return cells.to_numpy().astype(np.float64, copy=False)
+        return cells.cast(pl.Float64).rechunk().to_numpy()
     if isinstance(cells.dtype, pl.Enum) and len(cells.dtype.categories) < len(cells):
         distinct = plain_numbers(cells.dtype.categories)
         if distinct is not None:

@@ -2,20 +2,26 @@
 
 import csv
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from oddsift.runtime.messages import InputError
 from oddsift.runtime.words import counted
+from oddsift.runtime.workers import thread_count
 from oddsift.tables import limits
 from oddsift.tables.formats import header
 from oddsift.tables.formats.extras import tell_of_rows, without_blank_rows
 from oddsift.tables.names import distinct_names
+
+Outcome = TypeVar("Outcome")
 
 SEPARATORS = ",;\t|"
 _HEAD_BYTES = 2**18
@@ -54,12 +60,21 @@ def read_delimited(
     layout, line = find_layout(first, source)
     numbers = numbers if layout.separator == "," else {}  # elsewhere 1.234 may be a thousand
     rest, blank = b"", 0
-    for block in chain([first.split(b"\n", line)[line]], blocks):
-        block = rest + block
+
+    def parsed(block: bytes) -> tuple[bytes, int, bool, pl.DataFrame | None]:
+        lines, types = _count(block, b"\n"), numbers
+        return block, lines, bool(types), _regular(block, lines, layout, types)
+
+    # Blocks are parsed ahead as if each held whole records, as nearly all do.
+    body = chain([first.split(b"\n", line)[line]], blocks)
+    for block, lines, typed, frame in _ahead(parsed, body):
         if block and not block.endswith(b"\n"):
             raise _fault(source, line + 1, limits.LONG_LINE)
-        end, lines = _end_of_records(block), _count(block, b"\n")
-        frame = _regular(block[:end], lines, layout, numbers)
+        end = len(block)
+        if rest or frame is None or typed != bool(numbers):
+            block, lines = rest + block, lines + rest.count(b"\n")
+            end = _end_of_records(block)
+            frame = _regular(block[:end], lines, layout, numbers)
         if frame is None and numbers:
             numbers = {}
             frame = _regular(block[:end], lines, layout, numbers)
@@ -95,6 +110,20 @@ def find_layout(block: bytes, source: str) -> tuple[Layout, int]:
         names = [*names, ""]  # every line but the header ends with a separator
     spaced = f'{separator} "' in text and rows != _head(text, separator, spaced=False)[0]
     return Layout(separator, distinct_names(names), spaced), ends[start - 1]
+
+
+def _ahead(function: Callable[[bytes], Outcome], blocks: Iterator[bytes]) -> Iterator[Outcome]:
+    """`map` on two threads, since between one block and the next Polars would leave cores idle."""
+    if thread_count() == 1:
+        yield from map(function, blocks)
+        return
+    with ThreadPoolExecutor(2) as pool:
+        started: deque[Future[Outcome]] = deque()
+        for block in blocks:
+            started.append(pool.submit(function, block))
+            if len(started) > 2:
+                yield started.popleft().result()
+        yield from (future.result() for future in started)
 
 
 def _fault(source: str, line: int, problem: object) -> InputError:

@@ -42,9 +42,9 @@ def records_only(frames: Iterator[pl.DataFrame], source: str) -> Iterator[pl.Dat
 
 
 def _without_headers(frame: pl.DataFrame) -> pl.DataFrame:
-    # The second column, since a byte-order mark may stick to the first name.
-    if frame.width < 2 or (cells := frame.to_series(1)).dtype != pl.String:
+    if frame.width < 2 or any(dtype != pl.String for dtype in frame.dtypes):
         return frame
+    cells = frame.to_series(1)  # a byte-order mark may stick to the first name
     suspects = (cells == cells.name).fill_null(False)
     if not suspects.any():
         return frame

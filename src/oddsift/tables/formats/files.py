@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import polars as pl
 
@@ -22,7 +22,7 @@ from oddsift.tables.formats.paths import rereadable, source_name
 from oddsift.tables.formats.workbook import read_workbook
 from oddsift.tables.names import quoted
 
-BLOCK_BYTES = 4 * limits.MIB
+BLOCK_BYTES = 8 * limits.MIB
 CHUNK_CELLS = 5_000_000
 
 _GZIP, _PARQUET, _ZIP = b"\x1f\x8b", b"PAR1", b"PK\x03\x04"
@@ -147,13 +147,21 @@ def _read_text(path: Path, source: str, packed: bool, expected: Expected) -> Ite
 def _pieces(path: Path, source: str, packed: bool) -> Iterator[bytes]:
     size = 0
     with path.open("rb") as raw, gzip.open(raw) if packed else raw as stream:
-        while piece := stream.read(BLOCK_BYTES):
+        while piece := stream.read(BLOCK_BYTES if packed else _block_size(raw)):
             if not size:
                 _check_is_text(piece, source)
-            piece += stream.readline(limits.MIB)  # whole lines spare a copy of the block
             size += len(piece)
             limits.check_unpacked(size, raw.tell(), source)
             yield piece
+
+
+def _block_size(file: IO[bytes]) -> int:
+    """To the end of a line, since a block of whole lines need not be copied."""
+    start = file.tell()
+    file.seek(start + BLOCK_BYTES)
+    rest_of_line = file.readline(limits.MIB)
+    file.seek(start)
+    return BLOCK_BYTES + len(rest_of_line)
 
 
 def _check_unpacking(path: Path, source: str) -> None:
