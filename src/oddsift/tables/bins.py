@@ -37,10 +37,8 @@ def bin_codes(numbers: Floats, edges: Floats, out: Ints) -> None:
 
     With so few edges, one comparison for each is several times as fast as a binary search.
     """
-    step = 2**16
+    step = 2**19 // (len(edges) + 1)  # so that the comparisons stay in the cache
     for start in range(0, len(numbers), step):
         part = numbers[start : start + step]
-        codes = (part == part).view(np.uint8)
-        for edge in edges:
-            codes += (part >= edge).view(np.uint8)
-        out[start : start + step] = codes
+        passed = (part >= edges[:, None]).view(np.uint8).sum(axis=0, dtype=np.uint8)
+        out[start : start + step] = passed + (part == part)
