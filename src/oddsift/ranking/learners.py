@@ -25,7 +25,7 @@ PRIOR_WEIGHTS = np.array([0.55, *[0.0] * len(VIEWS), 0.5, 0.4, 0.25, 0.25, 0.7])
 _WEIGHT_DOUBTS = np.array([0.45, *[0.2] * len(VIEWS), 0.4, 0.4, 0.4, 0.4, 0.4])
 _HALF_TRUSTED_ROWS = 300  # in a batch of this size, the learners' prior weights are halved
 _START_WEIGHT = 0.5  # of the one-record score, to which the tilt and the direction add
-_HEAD_SHARE, _LEAST_HEAD = 0.1, 300
+_HEAD_SHARE, _HEAD_ROWS = 0.2, (300, 6_000)
 _LEAST_CHANCE = 0.01  # below this, the head's forest has nothing to say for a record
 _BLOCK_ROWS = 8_192
 
@@ -93,7 +93,7 @@ class Learners(NamedTuple):
         evidence = broad.evidence(alone, bins, keys, in_batch)
         first = weighed_together(evidence, first_new)
         log_odds = first.log_odds(evidence, in_batch)
-        head_share = min(max(_HEAD_SHARE, _LEAST_HEAD / len(keys)), 1)
+        head_share = min(np.clip(_HEAD_SHARE * len(keys), *_HEAD_ROWS) / len(keys), 1)
         head_from = float(np.quantile(log_odds, 1 - head_share))
         rows = np.flatnonzero(log_odds >= head_from)
         targets = in_batch[rows] * chances_of(log_odds[rows])
