@@ -4,7 +4,7 @@ When a format changes, add a folder and keep the old ones: python -m tests.store
 """
 
 import sys
-from datetime import date, timedelta
+from datetime import date
 from pathlib import Path
 
 import polars as pl
