@@ -153,7 +153,8 @@ class Ledger:
             for place in group[:: -(-len(group) // _TEACHING_EXAMPLES)]
         ]
         interesting = np.array([self.lines[at].interesting for at in places], bool)
-        return Verdicts(self.records.take(places), interesting) if places else None
+        patterns = tuple(pattern.examples for pattern in self.known)
+        return Verdicts(self.records.take(places), interesting, patterns) if places else None
 
     def _normal_patterns(self) -> dict[str, list[int]]:
         examples: dict[str, list[int]] = {}

@@ -268,3 +268,11 @@ def test_rows_may_be_written_as_floats():
     as_floats = marked.with_columns(pl.col("row").cast(pl.Float64).cast(pl.String))
     whole, floats = (model().feedback(table, batch()).verdicts for table in (marked, as_floats))
     assert len(whole) == 2 and floats.equals(whole)
+
+
+def test_a_pattern_marked_normal_leaves_the_list_and_another_stays():
+    excused = model().feedback(said(batch()[:30], "normal", "barters"))
+    assert set(range(30)) <= set(model().rank(batch(2), fdr=0.1)["row"])
+    kept = set(excused.rank(batch(2), fdr=0.1)["row"])
+    assert set(range(30, 60)) <= kept
+    assert len(kept & set(range(30))) <= 2

@@ -111,11 +111,11 @@ class Ranker:
         """
         if self.verdicts is None:
             return None
-        history, (records, interesting) = self.normal.reference, self.verdicts
+        history, (records, interesting, patterns) = self.normal.reference, self.verdicts
         count = min(_CONTRASTS_EACH * int(interesting.sum()), _MOST_CONTRASTS, len(history) // 20)
         contrasts = history.take(slice(len(history) - count, None))
         flags = np.append(np.zeros(count, bool), interesting)
-        return Verdicts(Records.concat([contrasts, records], self.normal.schema), flags)
+        return Verdicts(Records.concat([contrasts, records], self.normal.schema), flags, patterns)
 
     @cached_property
     def untaught(self) -> "Ranker | None":

@@ -14,7 +14,15 @@ import numpy as np
 from oddsift.ranking.calibration import Calibration, Tail
 from oddsift.ranking.features import Features, Sample
 from oddsift.ranking.learners import PRIOR_WEIGHTS, Learners, weighed_together
-from oddsift.ranking.lessons import Lesson, Verdicts, balance, latest, learn_lesson, tempered
+from oddsift.ranking.lessons import (
+    Lesson,
+    Verdicts,
+    balance,
+    latest,
+    learn_lesson,
+    sinking,
+    tempered,
+)
 from oddsift.ranking.matching import matching_rows
 from oddsift.ranking.mixture import Mixture
 from oddsift.ranking.record import VIEWS, RecordDetector
@@ -129,9 +137,15 @@ class BatchDetector:
         evidence, interesting = self.evidence(judged, rows), verdicts.interesting[rows]
         scores, bins = self.weighed(judged, rows, evidence), features.bins(judged)
         lesson = learn_lesson(features, scores, evidence, bins, interesting)
-        if (trust := balance(interesting)) < 1:
-            ranked = self.history.take(np.argsort(-self._past_scores(), kind="stable"))
-            lesson = tempered(lesson, trust, bins[:, ~interesting], features.bins(ranked))
+        trust = balance(interesting)
+        if trust < 1 or verdicts.normal_patterns:
+            past = self._past_scores()
+            ranked = features.bins(self.history.take(np.argsort(-past, kind="stable")))
+            lesson = tempered(lesson, trust, bins[:, ~interesting], ranked)
+            for examples in verdicts.normal_patterns:  # down to an ordinary record's score
+                scores = replace(self, lessons=(lesson,)).scores(examples, np.arange(len(examples)))
+                depth = float(np.median(scores) - np.median(past) - lesson.constant)
+                lesson = sinking(lesson, features.bins(examples), depth, ranked)
         return replace(self, lessons=(lesson,))
 
     @property

@@ -33,6 +33,7 @@ _ENOUGH_INTERESTING, _NORMAL_EACH = 4, 4
 class Verdicts(NamedTuple):
     records: Records
     interesting: Flags
+    normal_patterns: tuple[Records, ...] = ()  # the examples of each
 
 
 def latest(interesting: Flags) -> Ints:
@@ -174,10 +175,26 @@ def learn_lesson(
 def tempered(lesson: Lesson, trust: float, false_alarms: Ints, ranked_history: Ints) -> Lesson:
     """`trust` of `lesson`, and for the rest only what sets `false_alarms` apart from ordinary ones.
 
-    Ordinary ones are the head of the history's own list, and only a surplus over them counts
-    against a value. Both are given as bins, the history's with its strangest record first.
+    Both are given as bins, the history's with its strangest record first.
     """
-    features, surpluses = lesson.features, []
+    surpluses = _log_surpluses(lesson.features, false_alarms, ranked_history)
+    effects = trust * lesson.effects - (1 - trust) * surpluses
+    return Lesson(lesson.features, effects, trust * lesson.weights, trust * lesson.constant)
+
+
+def sinking(lesson: Lesson, examples: Ints, depth: float, ranked_history: Ints) -> Lesson:
+    """`lesson`, with the values that set a pattern's `examples` apart lowered by `depth` in all.
+
+    A record with only some of those values sinks less, and one that is stranger still stays above.
+    """
+    surpluses = _log_surpluses(lesson.features, examples, ranked_history)
+    total = lesson._replace(effects=surpluses).parts(examples).sum(axis=0).mean()
+    return lesson._replace(effects=lesson.effects - surpluses * max(depth, 0) / max(total, 1))
+
+
+def _log_surpluses(features: Features, false_alarms: Ints, ranked_history: Ints) -> Floats:
+    """By bin: how much more often `false_alarms` hold it than the head of the history's list."""
+    surpluses = []
     for cut, ordered, judged, past in zip(
         features.cuts, features.ordered, false_alarms, ranked_history, strict=True
     ):
@@ -189,5 +206,5 @@ def tempered(lesson: Lesson, trust: float, false_alarms: Ints, ranked_history: I
             for rows in (judged, past, *(past[:count] for count in _HEAD_ROWS))
         )
         surpluses.append(_surplus(len(judged) * held, len(judged) * (usual + _excused(heads))))
-    effects = trust * lesson.effects - (1 - trust) * np.log(np.concatenate([*surpluses, []]))
-    return Lesson(features, effects, trust * lesson.weights, trust * lesson.constant)
+    logs: Floats = np.log(np.concatenate([*surpluses, []]))
+    return logs
