@@ -20,6 +20,7 @@ from oddsift.runtime import workers
 from oddsift.runtime.compiled import Floats, Ints
 
 NO_SCORE = -10.0
+_MOST_ROWS_AT_ONCE = 1_000_000  # to build the searches side by side, as each copies the pool
 
 
 class Candidate(NamedTuple):
@@ -64,7 +65,10 @@ class Searches:
             plan.append(("calibrated", pool, partial(_calibrated, pool, columns, baseline, seed)))
             plan.append(("constrained", pool, partial(CopySearch, pool.records.codes, columns)))
         self.names, self.pools = [step[0] for step in plan], [step[1] for step in plan]
-        self.searches = workers.each(lambda step: step[2](), plan)
+        if len(pool) <= _MOST_ROWS_AT_ONCE:
+            self.searches = workers.each(lambda step: step[2](), plan)
+        else:
+            self.searches = [build() for _, _, build in plan]
 
     def candidates(self, split: Split) -> list[Candidate]:
         if not len(split.rows):
