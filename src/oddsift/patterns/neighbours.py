@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oddsift.runtime import workers
 from oddsift.runtime.compiled import Ints
 from oddsift.tables.keys import KeyIndex, row_keys
+
+_PART_ROWS = 200_000  # copied at a time
 
 
 class NearCopies(NamedTuple):
@@ -61,8 +64,14 @@ def _sharing_all_but_one(
         middle = (start + stop) // 2
         halves = (middle, stop), (start, middle)
         for free, fixed in halves, halves[::-1]:
-            values = np.vstack([classes, codes[slice(*fixed)].take(rows[kept], axis=1)])
-            pending.append((*free, kept, KeyIndex(row_keys(values)).groups))
+            pending.append((*free, kept, _refined(classes, codes[slice(*fixed)], rows[kept])))
+
+
+def _refined(classes: Ints, codes: Ints, rows: Ints) -> Ints:
+    """The classes of `rows`, split further by their `codes`."""
+    parts = (slice(*span) for span in workers.spans(len(rows), _PART_ROWS))
+    keys = [row_keys(np.vstack([classes[part], codes.take(rows[part], axis=1)])) for part in parts]
+    return KeyIndex(np.concatenate(keys)).groups
 
 
 def starts_of(sizes: Ints) -> Ints:

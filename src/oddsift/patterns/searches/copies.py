@@ -23,7 +23,9 @@ class CopySearch:
 
     def __init__(self, codes: Ints, columns: Ints) -> None:
         self.columns = columns
-        self.sets = near_copies(codes[columns].astype(np.int32, copy=False), LEAST_ROWS)
+        leading = columns[-1] == len(columns) - 1  # as is usual, and a slice needs no copy
+        chosen = codes[: len(columns)] if leading else codes[columns]
+        self.sets = near_copies(chosen.astype(np.int32, copy=False), LEAST_ROWS)
 
     def __call__(self, split: Split) -> list[Region]:
         starts, rows, free = self.sets
