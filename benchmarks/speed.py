@@ -1,7 +1,7 @@
 """Seconds for every job on tables of many shapes: from Python, as commands, and by peers.
 
 The batch is clean. A peer's time is for fitting and scoring together: set `forest` and `isotree`
-beside fit + score, and `2-sample` beside fit + rank. A dash marks a job that would take minutes.
+beside fit + score, and `2-sample` beside fit + rank. A dash marks a slow job on a large table.
 """
 
 import argparse
