@@ -50,6 +50,7 @@ def _sharing_all_but_one(
     Halves the span of free columns, and at each step drops the rows whose class is a single row or
     has under `least` copies, so most rows are hashed only a few times.
     """
+    pending: list[tuple[int, int, Ints, Ints]]
     pending = [(0, len(codes), np.arange(len(rows)), np.zeros(len(rows), np.int32))]
     while pending and len(codes):
         start, stop, kept, classes = pending.pop()
