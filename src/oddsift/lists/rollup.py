@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from difflib import get_close_matches
 
 import numpy as np
 import polars as pl
@@ -16,7 +15,7 @@ from oddsift.runtime.messages import InputError
 from oddsift.runtime.words import expected_count
 from oddsift.tables import Column, Role, Schema, Table
 from oddsift.tables.formats.frames import as_text
-from oddsift.tables.names import match, quoted
+from oddsift.tables.names import close_names, match, quoted
 
 _MERGED_AT_ONCE = 8
 _MANY = 1.5  # times the expected number of unusual records, for a reason to count them
@@ -46,17 +45,16 @@ def summed(chunk: Chunk, scorer: Scorer, by: str) -> pl.DataFrame:
     index = modelled_index(records.schema, by)
     keys = records.ids if index is None else frames.cells(records, index)
     if keys is None:
-        others = [name for name in records.schema.names if name != by]
-        like = [name for name in others if by.casefold() in name.casefold()]
-        like = like or get_close_matches(by, others)
+        like = close_names(by, [name for name in records.schema.names if name != by])
         hint = f"; did you mean {quoted(like[0])}?" if like else ""
         raise InputError(f"`by` names the column {quoted(by)}, which the table lacks{hint}")
     scores = scorer.scores(records, chunk.positions)
+    excesses = group_evidence.excesses(scorer.calibration, scores)
     lines = {
         "key": as_text(keys).replace("", None),
         "records": np.ones(len(records), np.int64),
-        "notable": (scorer.calibration.pvalues(scores) < group_evidence.NOTABLE).astype(np.int64),
-        "sum": group_evidence.excesses(scorer.calibration, scores),
+        "notable": (excesses > 0).astype(np.int64),
+        "sum": excesses,
         "worst": scores,
         "row": chunk.positions,
     }

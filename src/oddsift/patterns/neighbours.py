@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oddsift.patterns.pool import PART_ROWS
 from oddsift.runtime import workers
 from oddsift.runtime.compiled import Ints
 from oddsift.tables.keys import KeyIndex, row_keys
-
-_PART_ROWS = 200_000  # copied at a time
 
 
 class NearCopies(NamedTuple):
@@ -70,7 +69,7 @@ def _sharing_all_but_one(
 
 def _refined(classes: Ints, codes: Ints, rows: Ints) -> Ints:
     """The classes of `rows`, split further by their `codes`."""
-    parts = (slice(*span) for span in workers.spans(len(rows), _PART_ROWS))
+    parts = (slice(*span) for span in workers.spans(len(rows), PART_ROWS))
     keys = [row_keys(np.vstack([classes[part], codes.take(rows[part], axis=1)])) for part in parts]
     return KeyIndex(np.concatenate(keys)).groups
 

@@ -12,7 +12,7 @@ from oddsift.patterns.items import Items
 from oddsift.runtime.compiled import Flags, Floats, Ints
 from oddsift.tables import Records
 
-PART_ROWS = 200_000  # likelihoods are worked out in parts, which bounds their scratch memory
+PART_ROWS = 200_000  # a large pool is worked through in parts, which bounds scratch memory
 
 
 @dataclass(frozen=True)

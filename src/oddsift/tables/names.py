@@ -3,6 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+from oddsift.runtime.words import clipped
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
@@ -48,13 +51,19 @@ def match(wanted: Iterable[str], present: Sequence[str]) -> dict[str, str]:
     return found
 
 
+def close_names(name: str, present: Sequence[str]) -> list[str]:
+    """What a name that matches none may have meant, likeliest first."""
+    return get_close_matches(name, present) or [
+        each for each in present if fold(name) in fold(each)
+    ]
+
+
 def _loose(name: str) -> str:
     return fold(name).replace("_", " ")
 
 
 def quoted(text: object) -> str:
-    text = str(text)
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+    return repr(clipped(str(text), 60))
 
 
 def listed(texts: Iterable[object], most: int = 8) -> str:

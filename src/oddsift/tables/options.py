@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from itertools import combinations
 
 from oddsift.runtime.messages import InputError
-from oddsift.tables.names import fold, listed, match, quoted
+from oddsift.tables.names import close_names, listed, match, quoted
 
 _LISTS = ("ignore", "context", "categorical", "numeric", "exact")
 _EXCLUSIVE = ("time", "id", "ignore", "categorical", "numeric")
@@ -66,6 +65,6 @@ class Options:
 
 
 def no_such_column(option: str, name: str, columns: Sequence[str]) -> InputError:
-    close = get_close_matches(name, columns) or [c for c in columns if fold(name) in fold(c)]
+    close = close_names(name, columns)
     hint = f"did you mean {listed(close, 3)}?" if close else f"it has {listed(columns, 20)}"
     return InputError(f"`{option}` names the column {quoted(name)}, which the table lacks; {hint}")
